@@ -1,0 +1,1 @@
+sky_library(base LINK ${CMAKE_DL_LIBS})

@@ -1,0 +1,138 @@
+#include "base/out.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    FILE_BUFFER = 64 << 10,
+    FIRST_MEMORY_BUFFER = 256
+};
+
+int sky_out_open(struct sky_out *out, const char *path, mode_t mode)
+{
+    *out = (struct sky_out){0};
+    return sky_file_create(&out->file, path ? path : "-", mode);
+}
+
+void sky_out_flush(struct sky_out *out)
+{
+    if (!out->file.path)
+        return;
+    if (!out->error && sky_write_all(out->file.fd, out->start, out->size) < 0)
+        out->error = errno;
+    out->size = 0;
+}
+
+bool sky_out_make_room(struct sky_out *out, size_t size)
+{
+    sky_out_flush(out);
+    if (out->error)
+        return false;
+    if (size < out->capacity - out->size)
+        return true;
+    size_t capacity = (out->size + size) * 2 + (out->file.path ? FILE_BUFFER : FIRST_MEMORY_BUFFER);
+    char *start = size < SIZE_MAX / 4 ? realloc(out->start, capacity) : NULL;
+    if (!start) {
+        out->error = ENOMEM;
+        return false;
+    }
+    out->start = start;
+    out->capacity = capacity;
+    return true;
+}
+
+int sky_out_status(const struct sky_out *out)
+{
+    if (!out->error)
+        return 0;
+    errno = out->error;
+    return out->file.path ? sky_fail_errno("cannot write %s", out->file.path) : sky_fail_nomem();
+}
+
+int sky_out_close(struct sky_out *out)
+{
+    sky_out_flush(out);
+    int result = sky_out_status(out);
+    if (result == 0 && out->file.path)
+        result = sky_file_commit(&out->file);
+    sky_out_discard(out);
+    return result;
+}
+
+int sky_out_finish(struct sky_out *out, int result)
+{
+    if (result >= 0)
+        return sky_out_close(out);
+    /* What cannot be taken back, such as a listing on a terminal, should reach the failure. */
+    if (!out->file.temporary)
+        sky_out_flush(out);
+    sky_out_discard(out);
+    return result;
+}
+
+void sky_out_discard(struct sky_out *out)
+{
+    sky_file_discard(&out->file);
+    free(out->start);
+    *out = (struct sky_out){0};
+}
+
+const char *sky_out_string(struct sky_out *out)
+{
+    char *end = sky_out_reserve(out, 1);
+    if (!end || out->error)
+        return "";
+    *end = '\0';
+    return out->start;
+}
+
+void sky_out_printf(struct sky_out *out, const char *format, ...)
+{
+    size_t size = 128;
+    for (char *room; (room = sky_out_reserve(out, size));) {
+        va_list arguments;
+        va_start(arguments, format);
+        int length = vsnprintf(room, size, format, arguments);
+        va_end(arguments);
+        if (length < 0) {
+            out->error = errno;
+            return;
+        }
+        if ((size_t)length < size) {
+            out->size += length;
+            return;
+        }
+        size = (size_t)length + 1;
+    }
+}
+
+void sky_out_decimal(struct sky_out *out, uint64_t value)
+{
+    char digits[20];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + value % 10);
+    while (value /= 10);
+    sky_out_bytes(out, digits + first, sizeof digits - first);
+}
+
+void sky_out_hex(struct sky_out *out, uint64_t value)
+{
+    char digits[16];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = "0123456789abcdef"[value & 15];
+    while (value >>= 4);
+    sky_out_bytes(out, digits + first, sizeof digits - first);
+}
+
+void sky_out_repeat(struct sky_out *out, char character, size_t count)
+{
+    char *room = sky_out_reserve(out, count);
+    if (room) {
+        memset(room, character, count);
+        out->size += count;
+    }
+}

@@ -1,0 +1,36 @@
+/* Small macros and one-line helpers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define SKY_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define SKY_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define SKY_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* -1, 0 or 1, for qsort. */
+#define SKY_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define SKY_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define SKY_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define SKY_PRINTF(string, first) __attribute__((format(printf, string, first)))
+/* Makes a symbol visible outside its shared object. */
+#define SKY_EXPORT __attribute__((visibility("default")))
+
+/* CLOCK_MONOTONIC, in nanoseconds. */
+static inline uint64_t sky_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+/* The next number of a seeded sequence (SplitMix64). */
+static inline uint64_t sky_random(uint64_t *state)
+{
+    uint64_t mixed = *state += 0x9e3779b97f4a7c15U;
+    mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9U;
+    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111ebU;
+    return mixed ^ mixed >> 31;
+}

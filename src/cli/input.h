@@ -1,0 +1,17 @@
+/* Opening a trace, and the filters that all analyses share. */
+#pragma once
+
+#include "analysis/query.h"
+#include "cli/cli.h"
+
+/* Tables for CLI_GROUP. */
+extern const struct cli_option cli_thread_options[]; /* --pid, --thread */
+extern const struct cli_option cli_filter_options[]; /* those, --from, --count and --function */
+extern const struct cli_option cli_shard_options[];  /* --shard; see cli/merge.h */
+
+/*
+ * Opens the trace at `path` with the filters given on the command line, or exits. Warns if the
+ * trace is incomplete.
+ */
+void cli_open(struct sky_query *query, const char *path);
+void cli_close(struct sky_query *query);

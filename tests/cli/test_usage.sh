@@ -1,0 +1,17 @@
+#!/bin/bash
+# Help, version and wrong usage, for every command.
+# shellcheck source=tests/cli/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+assert_matches "$(skytrace --version)" '^skytrace [0-9]+\.[0-9]+\.[0-9]+$'
+assert_fails 2 "Usage" skytrace
+assert_fails 2 "unknown command 'nonsense'" skytrace nonsense
+
+commands=$(skytrace --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p')
+assert_contains "$commands" import
+for command in $commands; do
+    help=$(skytrace "$command" --help)
+    assert_contains "$help" "Usage: skytrace $command"
+    assert_contains "${help#*Example}" "skytrace $command"
+    assert_fails 2 "unknown option '--nonsense'" skytrace "$command" --nonsense
+done
