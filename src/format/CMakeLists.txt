@@ -1,0 +1,1 @@
+sky_library(format LINK zstd)

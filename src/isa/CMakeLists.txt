@@ -1,0 +1,15 @@
+sky_library(isa LINK Zydis)
+
+# Each file that defines a `struct sky_isa` joins the table in isa.c.
+file(GLOB files CONFIGURE_DEPENDS *.c)
+set(sets "")
+foreach(file ${files})
+  file(READ ${file} text)
+  string(REGEX MATCHALL "\nconst struct sky_isa sky_isa_[a-z0-9_]+ =" definitions "${text}")
+  foreach(definition ${definitions})
+    string(REGEX MATCH "sky_isa_[a-z0-9_]+" name "${definition}")
+    string(APPEND sets " X(${name})")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT isa_sets.h CONTENT "#define SKY_ISA_SETS(X)${sets}\n")
+target_include_directories(sky_isa PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
