@@ -14,7 +14,6 @@ target_link_libraries(unit_support PUBLIC sky_all PkgConfig::CMOCKA)
 target_include_directories(unit_support PUBLIC .)
 target_compile_definitions(unit_support PUBLIC TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
 
-add_custom_target(unit_tests)
 foreach(source ${tests})
   get_filename_component(target ${source} NAME_WE)
   string(REGEX REPLACE "^test_" "unit/" name ${target})

@@ -3,6 +3,13 @@
 
 #include "cli/cli.h"
 
+#define CLI_PURPOSE "Records every instruction that a program runs, and answers questions about it."
+
+#define CLI_EACH_PUBLIC_COMMAND(command)                                                           \
+    for (const struct cli_command *(command) = (void *)cli_commands; (command);                    \
+         (command) = (void *)(command)->next)                                                      \
+        if (!(command)->hidden)
+
 /* The running command, or NULL; and its command line from its name on, ending with NULL. */
 extern const struct cli_command *cli_current;
 extern cli_list cli_command_line;

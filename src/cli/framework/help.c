@@ -87,12 +87,10 @@ void cli_write_help(struct sky_out *out, const struct cli_command *command)
 
 void cli_write_overview(struct sky_out *out)
 {
-    sky_out_text(out, "Usage: skytrace COMMAND [OPTION...] [ARGUMENT...]\n\n"
-                      "Records every instruction that a program runs, and answers questions about "
-                      "it.\n\nCommands:\n");
-    for (const struct cli_entry *entry = cli_commands; entry; entry = entry->next)
-        if (!((const struct cli_command *)entry)->hidden)
-            help_entry(out, entry, COMMAND_COLUMN);
+    sky_out_text(out, "Usage: skytrace COMMAND [OPTION...] [ARGUMENT...]\n\n" CLI_PURPOSE
+                      "\n\nCommands:\n");
+    CLI_EACH_PUBLIC_COMMAND(command)
+        help_entry(out, &command->entry, COMMAND_COLUMN);
     sky_out_text(out, "\nExample:\n  skytrace record -- ls -l\n  skytrace hist trace.sky\n\n"
                       "'skytrace COMMAND --help' describes a command; 'skytrace --version' prints "
                       "the version.\n");

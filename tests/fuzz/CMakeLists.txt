@@ -1,0 +1,20 @@
+# Each fuzz_NAME.c is a libFuzzer target, with its starting inputs in seeds/NAME. scripts/fuzz runs
+# them at length; every other build links them to replay.c for a quick, repeatable test.
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+add_library(fuzz_support STATIC fuzz.c $<$<NOT:$<BOOL:${SKYTRACE_FUZZ}>>:replay.c>)
+target_link_libraries(fuzz_support PUBLIC sky_all)
+target_link_options(fuzz_support PUBLIC $<$<BOOL:${SKYTRACE_FUZZ}>:-fsanitize=fuzzer>)
+
+foreach(source ${targets})
+  get_filename_component(target ${source} NAME_WE)
+  string(REGEX REPLACE "^fuzz_" "" name ${target})
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE fuzz_support)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(unit_tests ${target})
+  if(NOT SKYTRACE_FUZZ)
+    add_test(NAME fuzz/${name} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+    set_tests_properties(fuzz/${name} PROPERTIES LABELS unit TIMEOUT 120)
+  endif()
+endforeach()
+sky_include_parts()
