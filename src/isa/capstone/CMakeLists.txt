@@ -1,0 +1,6 @@
+pkg_check_modules(CAPSTONE IMPORTED_TARGET capstone)
+if(CAPSTONE_FOUND)
+  sky_module(capstone LINK PkgConfig::CAPSTONE)
+else()
+  message(STATUS "Capstone was not found: listings will show only x86 instructions by name")
+endif()
