@@ -7,15 +7,15 @@
 /* Stored pieces are disjoint, so calling overlapping ones equal still gives a total order. */
 static int overlay_compare(const void *left, const void *right)
 {
-    const struct sky_piece *a = left, *b = right;
+    const struct sky_span *a = left, *b = right;
     return (a->start >= b->end) - (a->end <= b->start);
 }
 
-static int overlay_insert(struct sky_overlay *overlay, struct sky_piece piece)
+static int overlay_insert(struct sky_overlay *overlay, struct sky_span piece)
 {
     if (piece.start >= piece.end)
         return 0;
-    struct sky_piece *copy = malloc(sizeof *copy);
+    struct sky_span *copy = malloc(sizeof *copy);
     if (!copy)
         return sky_fail_nomem();
     *copy = piece;
@@ -25,21 +25,21 @@ static int overlay_insert(struct sky_overlay *overlay, struct sky_piece piece)
     return sky_fail_nomem();
 }
 
-const struct sky_piece *sky_overlay_find(const struct sky_overlay *overlay, uint64_t start,
+const struct sky_span *sky_overlay_find(const struct sky_overlay *overlay, uint64_t start,
                                          uint64_t end)
 {
     if (start >= end)
         return NULL;
-    struct sky_piece key = {.start = start, .end = end};
-    struct sky_piece *const *node = tfind(&key, &overlay->root, overlay_compare);
+    struct sky_span key = {.start = start, .end = end};
+    struct sky_span *const *node = tfind(&key, &overlay->root, overlay_compare);
     return node ? *node : NULL;
 }
 
-int sky_overlay_put(struct sky_overlay *overlay, struct sky_piece piece)
+int sky_overlay_put(struct sky_overlay *overlay, struct sky_span piece)
 {
     int replaced = 0;
-    for (const struct sky_piece *old; (old = sky_overlay_find(overlay, piece.start, piece.end));) {
-        struct sky_piece below = *old, above = *old;
+    for (const struct sky_span *old; (old = sky_overlay_find(overlay, piece.start, piece.end));) {
+        struct sky_span below = *old, above = *old;
         tdelete(old, &overlay->root, overlay_compare);
         free((void *)old);
         below.end = piece.start;
@@ -59,7 +59,7 @@ size_t sky_overlay_read(const struct sky_overlay *overlay, uint64_t address, uin
 {
     size_t done = 0;
     while (done < size) {
-        const struct sky_piece *piece = sky_overlay_find(overlay, address, address + 1);
+        const struct sky_span *piece = sky_overlay_find(overlay, address, address + 1);
         if (!piece || !piece->bytes)
             break;
         size_t part = SKY_MIN(size - done, piece->end - address);
@@ -79,7 +79,7 @@ static void overlay_copy_node(const void *node, VISIT visit, void *context)
 {
     struct overlay_copy *copy = context;
     if ((visit == postorder || visit == leaf) && copy->result >= 0)
-        copy->result = sky_overlay_put(copy->to, **(struct sky_piece *const *)node);
+        copy->result = sky_overlay_put(copy->to, **(struct sky_span *const *)node);
 }
 
 int sky_overlay_copy(struct sky_overlay *to, const struct sky_overlay *from)

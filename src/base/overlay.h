@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-struct sky_piece {
+struct sky_span {
     uint64_t start, end;
     const uint8_t *bytes; /* what lies at `start`, borrowed; NULL if unknown */
     const void *owner;    /* the caller's */
@@ -17,9 +17,9 @@ struct sky_overlay {
 };
 
 /* Returns 1 if the piece replaced anything, else 0; or SKY_ERR_NOMEM. */
-int sky_overlay_put(struct sky_overlay *overlay, struct sky_piece piece);
+int sky_overlay_put(struct sky_overlay *overlay, struct sky_span piece);
 /* Some piece that overlaps [start, end), or NULL. It lasts until the overlay next changes. */
-const struct sky_piece *sky_overlay_find(const struct sky_overlay *overlay, uint64_t start,
+const struct sky_span *sky_overlay_find(const struct sky_overlay *overlay, uint64_t start,
                                          uint64_t end);
 /* Copies up to `size` known bytes from `address` on, across pieces. Returns how many. */
 size_t sky_overlay_read(const struct sky_overlay *overlay, uint64_t address, uint8_t *buffer,
