@@ -128,6 +128,16 @@ void sky_out_hex(struct sky_out *out, uint64_t value)
     sky_out_bytes(out, digits + first, sizeof digits - first);
 }
 
+void sky_out_hex_bytes(struct sky_out *out, const uint8_t *bytes, size_t size,
+                       const char *separator)
+{
+    for (size_t i = 0; i < size; i++) {
+        sky_out_text(out, i ? separator : "");
+        sky_out_text(out, bytes[i] < 16 ? "0" : "");
+        sky_out_hex(out, bytes[i]);
+    }
+}
+
 void sky_out_repeat(struct sky_out *out, char character, size_t count)
 {
     char *room = sky_out_reserve(out, count);

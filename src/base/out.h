@@ -64,4 +64,6 @@ void sky_out_printf(struct sky_out *out, const char *format, ...) SKY_PRINTF(2, 
 void sky_out_decimal(struct sky_out *out, uint64_t value);
 /* Lower case, without 0x. */
 void sky_out_hex(struct sky_out *out, uint64_t value);
+void sky_out_hex_bytes(struct sky_out *out, const uint8_t *bytes, size_t size,
+                       const char *separator);
 void sky_out_repeat(struct sky_out *out, char character, size_t count);

@@ -11,41 +11,46 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     bool enabled, visible;
+    uint64_t next_draw;
     const char *label;
-    uint64_t total, done, next_draw;
+    uint64_t total;
+    _Atomic uint64_t done;
 } progress;
 
 void sky_progress_enable(bool enabled)
 {
     progress.enabled = enabled;
-}
-
-void sky_progress_begin(const char *label, uint64_t total)
-{
-    if (!progress.enabled)
-        return;
-    pthread_mutex_lock(&lock);
-    progress.label = label;
-    progress.total = total;
-    progress.done = 0;
     progress.next_draw = sky_now() + FIRST_DELAY;
-    pthread_mutex_unlock(&lock);
 }
 
-void sky_progress_step(uint64_t amount)
+void sky_progress_set(const char *label, uint64_t done, uint64_t total)
 {
     if (!progress.enabled)
         return;
+    if (done >= total) {
+        sky_progress_end();
+        return;
+    }
     pthread_mutex_lock(&lock);
-    progress.done += amount;
     uint64_t now = sky_now();
-    if (progress.total && now >= progress.next_draw) {
-        double share = (double)SKY_MIN(progress.done, progress.total) / (double)progress.total;
-        fprintf(stderr, "\r%s: %.0f%%\033[K", progress.label, 100 * share);
+    if (now >= progress.next_draw) {
+        fprintf(stderr, "\r%s: %.0f%%\033[K", label, 100 * (double)done / (double)total);
         progress.visible = true;
         progress.next_draw = now + REDRAW_DELAY;
     }
     pthread_mutex_unlock(&lock);
+}
+
+void sky_progress_begin(const char *label, uint64_t total)
+{
+    progress.label = label;
+    progress.total = total;
+    progress.done = 0;
+}
+
+void sky_progress_step(uint64_t amount)
+{
+    sky_progress_set(progress.label, progress.done += amount, progress.total);
 }
 
 void sky_progress_end(void)
@@ -54,6 +59,5 @@ void sky_progress_end(void)
     if (progress.visible)
         fputs("\r\033[K", stderr);
     progress.visible = false;
-    progress.total = 0;
     pthread_mutex_unlock(&lock);
 }

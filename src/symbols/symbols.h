@@ -75,6 +75,11 @@ bool sky_symbols_line(struct sky_symbols *symbols, uint32_t module, uint64_t lin
 size_t sky_symbols_frames(struct sky_symbols *symbols, uint32_t module, uint64_t link_address,
                           struct sky_source *frames, size_t capacity);
 
+/* Copies up to `size` bytes of a module's file, for code that was only sampled. Returns how many.
+ */
+size_t sky_symbols_file_code(struct sky_symbols *symbols, uint32_t module, uint64_t link_address,
+                             uint8_t *bytes, size_t size);
+
 /* Why a module has no source lines, or NULL if it has. */
 const char *sky_symbols_why_no_lines(struct sky_symbols *symbols, uint32_t module);
 
