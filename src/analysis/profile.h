@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include "analysis/confidence.h"
 #include "analysis/query.h"
 #include "base/vec.h"
 
 /* Counts, and for samples what their uncertainty is derived from. */
 struct sky_amount {
     uint64_t count; /* instructions or samples */
-    /* Shares go by weight. Only samples taken at varying rates have weights other than 1. */
+    /* Shares go by weight. Only samples have weights other than 1: their periods. */
     uint64_t weight;
     unsigned __int128 weight_squares;
 };
@@ -19,11 +20,11 @@ struct sky_amount {
 struct sky_site {
     struct sky_location location;
     struct sky_amount amount;
-    uint64_t taken;        /* times that it branched */
-    uint64_t address;      /* where it ran, in */
-    uint32_t space;        /* the first space that ran it */
-    uint8_t size;          /* of `bytes`; 0 for a sample whose code the trace lacks */
-    uint8_t branch, flags; /* as in struct sky_insn */
+    uint64_t taken;             /* times that it branched */
+    uint64_t address;           /* the lowest at which it ran, and */
+    uint32_t space, generation; /* where */
+    uint8_t size;               /* of `bytes`; 0 for a sample whose code the trace lacks */
+    uint8_t branch, flags;      /* as in struct sky_insn */
     uint8_t bytes[SKY_MAX_INSN_SIZE];
 };
 
@@ -42,11 +43,38 @@ enum sky_grain {
 /* Counts what the query selects, in parallel. Free the profile even after a failure. */
 int sky_profile_count(const struct sky_query *query, enum sky_grain grain,
                       struct sky_profile *profile);
+/* The same with a site for each function's part of a bucket, address >> `shift`: its lowest. */
+int sky_profile_count_buckets(const struct sky_query *query, unsigned shift,
+                              struct sky_profile *profile);
 void sky_profile_free(struct sky_profile *profile);
+
+/* Fills in the instruction at a site's address, from the trace or else the module's file. */
+void sky_site_read_code(const struct sky_query *query, struct sky_site *site);
+
+/* The property that says, as "counts", that a sample's weight is how many it stands for. */
+#define SKY_PROPERTY_WEIGHTS "sample weights"
+bool sky_weights_are_counts(const struct sky_trace *trace);
+
+static inline struct sky_amount sky_amount_of(uint64_t count)
+{
+    return (struct sky_amount){count, count, count};
+}
 
 static inline void sky_amount_add(struct sky_amount *sum, const struct sky_amount *amount)
 {
     sum->count += amount->count;
     sum->weight += amount->weight;
     sum->weight_squares += amount->weight_squares;
+}
+
+static inline double sky_amount_share(const struct sky_amount *part, const struct sky_amount *all)
+{
+    return all->weight ? (double)part->weight / (double)all->weight : 0;
+}
+
+static inline struct sky_confidence sky_amount_confidence(const struct sky_amount *part,
+                                                          const struct sky_amount *all)
+{
+    struct sky_sample_sums sums = {(double)all->weight, (double)all->weight_squares};
+    return sky_share_confidence(sky_amount_share(part, all), &sums);
 }

@@ -26,6 +26,13 @@ struct sky_query {
 int sky_query_open(struct sky_query *query, const char *path, const struct sky_filter *filter);
 void sky_query_close(struct sky_query *query);
 
+/* Counts the selection in parallel, with one counter that every worker calls. */
+int sky_query_count(const struct sky_query *query, const struct sky_counter *counter);
+/* SKY_ARCH_UNKNOWN if there is no such space. */
+enum sky_arch sky_query_arch(const struct sky_query *query, uint32_t space);
+/* Returns SKY_ERR_NOT_FOUND, with a message that says that nothing matched the filter. */
+int sky_query_fail_empty(const struct sky_query *query);
+
 static inline bool sky_query_has_thread(const struct sky_query *query, uint32_t thread)
 {
     return !query->selection.threads || query->selection.threads[thread];

@@ -88,3 +88,8 @@ int cli_check(int result);
  * none, or if the options of another format were given.
  */
 void *cli_choose_format(const char *option, const char *name);
+
+/* Exits if `output` (which may be NULL) is one of `inputs`, a list that ends with NULL. */
+void cli_protect_inputs(const char *output, char *const inputs[]);
+/* Opens an output as sky_out_open() does, but never over one of `inputs`; or exits. */
+void cli_create(struct sky_out *out, const char *path, mode_t mode, char *const inputs[]);

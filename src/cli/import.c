@@ -16,6 +16,7 @@ static int run(int argc, char **argv)
 {
     (void)argc;
     const struct cli_importer *importer = cli_choose_format("--from", opt.format);
+    cli_protect_inputs(opt.output, argv);
     cli_check(importer->convert(argv[0], opt.output));
     return CLI_SUCCESS;
 }

@@ -14,4 +14,10 @@ extern const struct cli_option cli_shard_options[];  /* --shard; see cli/merge.h
  * trace is incomplete.
  */
 void cli_open(struct sky_query *query, const char *path);
+/* The same without the warning, for a command that reports on that itself. */
+void cli_open_quietly(struct sky_query *query, const char *path);
+void cli_warn_if_incomplete(const struct sky_query *query);
+/* Tells the user that the filters left nothing. */
+void cli_note_empty(const struct sky_query *query);
+/* Warns of damage that the work came upon. */
 void cli_close(struct sky_query *query);

@@ -13,6 +13,7 @@ struct cli_part {
     const char *path;
     const uint8_t *payload; /* untrusted, and not aligned */
     size_t size;
+    struct sky_mapped file; /* the whole of it */
 };
 
 struct cli_merger {

@@ -2,7 +2,6 @@
 
 struct cli_entry *cli_commands;
 const struct cli_command *cli_current;
-cli_list cli_command_line;
 
 static bool wants_help;
 static const struct cli_option help_option[] = {

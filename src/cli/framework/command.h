@@ -10,9 +10,8 @@
          (command) = (void *)(command)->next)                                                      \
         if (!(command)->hidden)
 
-/* The running command, or NULL; and its command line from its name on, ending with NULL. */
+/* The running command, or NULL. */
 extern const struct cli_command *cli_current;
-extern cli_list cli_command_line;
 
 /* A command's own options and --help; then, if asked, those of its formats. */
 cli_option_list cli_command_options(const struct cli_command *command, bool with_formats);

@@ -31,8 +31,6 @@ static const struct cli_command *main_find_command(const char *name)
 static int main_run(int argc, char **argv)
 {
     const struct cli_command *command = cli_current = main_find_command(argv[0]);
-    for (int i = 0; i <= argc; i++)
-        cli_check(SKY_VEC_PUSH(&cli_command_line, argv[i]));
     int first = cli_parse_command(command, argc, argv);
     if (!command->runs_program)
         main_catch_fatal_signals();

@@ -13,7 +13,8 @@ enum {
 };
 
 static cli_option_list given;
-static struct sky_arena expanded_paths;
+static struct sky_arena strings;
+cli_list cli_given_words;
 
 bool cli_given(const char *name)
 {
@@ -67,7 +68,7 @@ static const char *options_expand_path(const char *pattern)
             sky_out_decimal(&path, *at == 'p' ? (uint64_t)getpid() : options_rank());
         }
     }
-    const char *expanded = sky_arena_copy(&expanded_paths, path.start, path.size);
+    const char *expanded = sky_arena_copy(&strings, path.start, path.size);
     cli_check(expanded ? sky_out_close(&path) : SKY_ERR_NOMEM);
     return expanded;
 }
@@ -123,6 +124,9 @@ static void options_apply(const cli_option_list *options, int code, const char *
     while (options_code(options, index) != code)
         index++;
     const char *name = options->items[index]->name;
+    const char *word =
+        sky_arena_printf(&strings, "--%s%s%s", name, text ? "=" : "", text ? text : "");
+    cli_check(word ? SKY_VEC_PUSH(&cli_given_words, word) : SKY_ERR_NOMEM);
     cli_check(SKY_VEC_PUSH(&given, options->items[index]));
     SKY_VEC_EACH(option, options)
         if (strcmp((*option)->name, name) == 0 && options_store(*option, text) < 0)

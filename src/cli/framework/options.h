@@ -55,6 +55,10 @@ typedef SKY_VEC(const char *) cli_list;
 bool cli_given(const char *name);
 
 /* The rest is for the framework. */
+
+/* Each option that was given, as --name or --name=value. */
+extern cli_list cli_given_words;
+
 typedef SKY_VEC(const struct cli_option *) cli_option_list;
 
 /* Appends the options of `table`, which may be NULL, with its groups expanded. */

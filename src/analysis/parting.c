@@ -1,0 +1,188 @@
+#include "analysis/parting.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/arena.h"
+#include "base/progress.h"
+
+enum {
+    STEPS_PER_READ = 256,
+    PASSED_OVER = 0,
+    PAGE_SIZE = 4096
+};
+/* An instruction's key says which it is; a block's key stands for all of its instructions' keys. */
+enum {
+    USER_KEYS,
+    USER_BLOCK_KEY
+};
+
+struct walk {
+    struct sky_parting_side *side;
+    bool everywhere;
+    int error;
+    struct sky_cursor *cursor;
+    struct sky_arena keys;
+    struct sky_step steps[STEPS_PER_READ], *step, *end;
+    unsigned done; /* instructions of `step` */
+};
+
+static bool parting_matches_any(const char *const *patterns, const char *name)
+{
+    while (*patterns && fnmatch(*patterns, name, 0) != 0)
+        patterns++;
+    return *patterns != NULL;
+}
+
+static bool parting_is_runtime(const struct sky_function *function)
+{
+    static const char *const modules[] = {"ld-linux*", "ld-musl*", "ld64.so*", "libc.so*",
+                                          "libc-2*",   "*vdso*",   NULL};
+    /* The string functions of a C library that was linked statically. */
+    static const char *const symbols[] = {"__mem*", "__str*", "__stp*", "__wcs*", "__wmem*", NULL};
+    return parting_matches_any(modules, function->module_name) ||
+           parting_matches_any(symbols, function->symbol);
+}
+
+static uint64_t parting_key(const struct walk *walk, const struct sky_location *location)
+{
+    const struct sky_function *function = location->function;
+    if ((!walk->everywhere && parting_is_runtime(function)) ||
+        !sky_query_has_function(walk->side->query, function))
+        return PASSED_OVER;
+    bool named = function->kind == SKY_FUNCTION_NAMED;
+    uint64_t place = named ? location->offset : location->link_address;
+    if (!named && function->module == SKY_NONE)
+        place %= PAGE_SIZE;
+    const char *name = named ? function->name : "";
+    return XXH3_64bits_withSeed(name, strlen(name), place) | 1;
+}
+
+static int parting_describe(struct walk *walk, struct sky_block *block)
+{
+    uint64_t *keys = sky_arena_alloc(&walk->keys, block->count * sizeof *keys), any = 0;
+    if (!keys)
+        return SKY_ERR_NOMEM;
+    for (unsigned i = 0; i < block->count; i++) {
+        struct sky_location location;
+        SKY_TRY(sky_symbols_locate(walk->side->query->symbols, block->space, block->generation,
+                                   sky_block_address(block, i), &location));
+        any |= keys[i] = parting_key(walk, &location);
+    }
+    block->user[USER_KEYS] = (uintptr_t)keys;
+    /* Two blocks match at once only if they end in an instruction that counts. */
+    if (keys[block->count - 1] != PASSED_OVER)
+        block->user[USER_BLOCK_KEY] = XXH3_64bits(keys, block->count * sizeof *keys) | 1;
+    return any != 0;
+}
+
+static unsigned parting_watch(void *context, struct sky_block *block)
+{
+    struct walk *walk = context;
+    int wanted = parting_describe(walk, block);
+    walk->error = SKY_MIN(walk->error, wanted);
+    return wanted ? SKY_WATCH_TAKEN | SKY_WATCH_NOT_TAKEN : 0;
+}
+
+static uint64_t parting_current_key(const struct walk *walk)
+{
+    const uint64_t *keys = (const uint64_t *)(uintptr_t)walk->step->block->user[USER_KEYS];
+    return keys[walk->step->first + walk->done];
+}
+
+static int parting_read(struct walk *walk)
+{
+    int count = sky_cursor_read(walk->cursor, walk->steps, STEPS_PER_READ);
+    SKY_TRY(walk->error);
+    SKY_TRY(count);
+    walk->step = walk->steps;
+    walk->end = walk->steps + count;
+    struct sky_place place = sky_cursor_place(walk->cursor);
+    uint32_t first,
+        chunks = sky_trace_thread_chunks(walk->side->query->trace, place.thread, &first);
+    sky_progress_set("Comparing", place.chunk - first, chunks);
+    return count;
+}
+
+/* Moves on to an instruction that counts, if not at one. Returns 0 at the end. */
+static int parting_settle(struct walk *walk)
+{
+    for (;;) {
+        if (walk->step == walk->end) {
+            int count = parting_read(walk);
+            if (count <= 0)
+                return count;
+        }
+        for (; walk->step->block && walk->done < walk->step->count; walk->done++)
+            if (parting_current_key(walk) != PASSED_OVER)
+                return 1;
+        walk->step++;
+        walk->done = 0;
+    }
+}
+
+static struct sky_point parting_point(const struct walk *walk)
+{
+    const struct sky_block *block = walk->step->block;
+    return (struct sky_point){true, block->space, block->generation,
+                              walk->step->position + walk->done,
+                              sky_block_address(block, walk->step->first + walk->done)};
+}
+
+/* The block's key if all of the block ran and is still to be compared; else 0. */
+static uint64_t parting_whole_key(const struct walk *walk)
+{
+    const struct sky_block *block = walk->step->block;
+    return !walk->done && walk->step->count == block->count ? block->user[USER_BLOCK_KEY] : 0;
+}
+
+static int parting_compare(struct walk *a, struct walk *b)
+{
+    for (;;) {
+        int more_a = parting_settle(a), more_b = parting_settle(b);
+        SKY_TRY(SKY_MIN(more_a, more_b));
+        uint64_t whole = more_a && more_b ? parting_whole_key(a) : 0;
+        if (whole && whole == parting_whole_key(b)) {
+            a->done = b->done = a->step->count - 1;
+        } else if (!more_a || !more_b || parting_current_key(a) != parting_current_key(b)) {
+            a->side->next = more_a ? parting_point(a) : (struct sky_point){0};
+            b->side->next = more_b ? parting_point(b) : (struct sky_point){0};
+            return more_a || more_b;
+        }
+        a->side->common = parting_point(a);
+        b->side->common = parting_point(b);
+        a->done++;
+        b->done++;
+    }
+}
+
+static int parting_start(struct walk *walk, struct sky_parting_side *side, bool everywhere)
+{
+    const struct sky_selection *range = &side->query->selection;
+    walk->side = side;
+    walk->everywhere = everywhere;
+    side->common = (struct sky_point){0};
+    SKY_TRY(sky_cursor_open(side->query->trace, &walk->cursor));
+    sky_cursor_watch(walk->cursor, parting_watch, walk);
+    return sky_cursor_seek(walk->cursor, side->thread, range->from,
+                           range->to ? range->to : SKY_END);
+}
+
+int sky_find_parting(struct sky_parting_side sides[2], bool everywhere)
+{
+    struct walk walks[2] = {0};
+    int result = parting_start(&walks[0], &sides[0], everywhere);
+    if (result >= 0)
+        result = parting_start(&walks[1], &sides[1], everywhere);
+    if (result >= 0)
+        result = parting_compare(&walks[0], &walks[1]);
+    for (size_t i = 0; i < SKY_COUNT_OF(walks); i++) {
+        sky_cursor_close(walks[i].cursor);
+        sky_arena_free(&walks[i].keys);
+    }
+    sky_progress_end();
+    return result;
+}
