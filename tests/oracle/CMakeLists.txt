@@ -1,0 +1,20 @@
+add_executable(stepper stepper.c)
+add_executable(random_program random_program.c random_forms.c)
+target_link_libraries(stepper PRIVATE sky_warnings)
+target_link_libraries(random_program PRIVATE sky_warnings)
+
+# sky_recorder_test(NAME SCRIPT [ARGUMENTS...]): a bash test that sources tests/cli/recording.sh.
+function(sky_recorder_test name script)
+  add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS recorder TIMEOUT 300 SKIP_RETURN_CODE 77
+    ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+file(GLOB programs CONFIGURE_DEPENDS asm/*.s)
+foreach(program ${programs})
+  get_filename_component(name ${program} NAME_WE)
+  sky_recorder_test(oracle/${name} test_asm.sh ${name})
+endforeach()
+foreach(name stepper random storm whole_runs)
+  sky_recorder_test(oracle/${name} test_${name}.sh)
+endforeach()
