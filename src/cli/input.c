@@ -44,13 +44,18 @@ static void input_parse_shard(void)
     filter.shards = (uint32_t)count;
 }
 
-void cli_open_quietly(struct sky_query *query, const char *path)
+const struct sky_filter *cli_filter(void)
 {
     if (shard)
         input_parse_shard();
     if (cli_given("count") && !filter.count)
         cli_usage_error("--count must be at least 1");
-    cli_check(sky_query_open(query, path, &filter));
+    return &filter;
+}
+
+void cli_open_quietly(struct sky_query *query, const char *path)
+{
+    cli_check(sky_query_open(query, path, cli_filter()));
 }
 
 void cli_warn_if_incomplete(const struct sky_query *query)

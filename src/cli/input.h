@@ -9,6 +9,9 @@ extern const struct cli_option cli_thread_options[]; /* --pid, --thread */
 extern const struct cli_option cli_filter_options[]; /* those, --from, --count and --function */
 extern const struct cli_option cli_shard_options[];  /* --shard; see cli/merge.h */
 
+/* The filters given on the command line. */
+const struct sky_filter *cli_filter(void);
+
 /*
  * Opens the trace at `path` with the filters given on the command line, or exits. Warns if the
  * trace is incomplete.
