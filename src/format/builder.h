@@ -16,7 +16,6 @@
 
 enum {
     SKY_BUILDER_STREAM = 1 << 20, /* bytes of a stream that make a chunk full */
-    SKY_BUILDER_SLACK = 4096,     /* records that may still follow before the cut */
     SKY_BUILDER_CACHE = 4096
 };
 

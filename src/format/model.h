@@ -19,6 +19,8 @@ enum sky_limit {
     SKY_MAX_TARGETS = 1 << 25, /* target ids in a space */
     SKY_MAX_CHAIN = 1 << 16,   /* addresses in an event's chain */
     SKY_MAX_EVENT_DATA = 1 << 20,
+    SKY_MAX_CODE = 512 << 20,  /* bytes of code in a space, over all generations */
+    SKY_MAX_FORK_DEPTH = 4096, /* forks of forks, with no exec between */
     SKY_MAX_BUILD_ID = 64,
     SKY_EVENT_VALUES = 8,
     SKY_DATA_STREAMS = 2

@@ -11,15 +11,10 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "format/model.h"
+#include "format/bytes.h"
 
 struct sky_writer;
-
-struct sky_bytes {
-    const void *data;
-    size_t size;
-};
+struct sky_record;
 
 /* A stretch of one thread's flow, in one space. Streams may be empty. */
 struct sky_raw_chunk {
@@ -89,3 +84,7 @@ int sky_writer_target_id(struct sky_writer *writer, uint32_t space, uint64_t add
 
 /* Compresses the streams straight from the caller's memory. Each is at most SKY_MAX_STREAM. */
 int sky_writer_chunk(struct sky_writer *writer, const struct sky_raw_chunk *chunk);
+
+/* Writes a chunk that sky_payload_encode() (format/record.h) has compressed. */
+int sky_writer_encoded_chunk(struct sky_writer *writer, const struct sky_record *record,
+                             struct sky_bytes payload);

@@ -1,0 +1,302 @@
+#include "flow/graph.h"
+
+#include <string.h>
+
+#include "flow/memo.h"
+
+enum {
+    MAX_BLOCK_SIZE = 1024,
+    READ_AHEAD = 64
+};
+
+/* A block while it is decoded. */
+struct draft {
+    uint8_t bytes[MAX_BLOCK_SIZE + READ_AHEAD + 2 * SKY_MAX_INSN_SIZE];
+    uint16_t offsets[SKY_MAX_BLOCK + 2];
+    unsigned count, branch_index;
+    struct sky_insn last;
+};
+
+int sky_graph_open(struct sky_trace *trace, uint32_t space, const struct sky_audience *audience,
+                   struct sky_graph **graph)
+{
+    enum sky_arch arch = sky_trace_space(trace, space)->arch;
+    const struct sky_isa *isa = sky_isa_find(arch);
+    if (!isa && arch != SKY_ARCH_UNKNOWN)
+        return sky_fail(SKY_ERR_UNSUPPORTED, "this skytrace cannot follow %s code",
+                        sky_arch_name(arch));
+    struct sky_graph *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return sky_fail_nomem();
+    *opened = (struct sky_graph){.trace = trace, .isa = isa, .audience = audience, .space = space};
+    int status = sky_code_acquire(trace, space, &opened->code);
+    if (status == 0) {
+        opened->target_count = sky_code_target_count(opened->code);
+        opened->target_nodes = calloc(opened->target_count + 2, sizeof *opened->target_nodes);
+        status = opened->target_nodes
+                     ? SKY_VEC_PUSH(&opened->nodes, (struct sky_node){.flags = SKY_NODE_MISSING})
+                     : sky_fail_nomem();
+    }
+    if (status < 0) {
+        sky_graph_close(opened);
+        return status;
+    }
+    opened->target_nodes[opened->target_count + 1] = 1;
+    *graph = opened;
+    return 0;
+}
+
+void sky_graph_close(struct sky_graph *graph)
+{
+    if (!graph)
+        return;
+    SKY_VEC_EACH(link, &graph->links) {
+        free(graph->nodes.items[link->value].block);
+        graph->nodes.items[link->value].block = NULL;
+    }
+    sky_memo_free(&graph->memo);
+    sky_code_release(graph->trace, graph->code);
+    SKY_VEC_FREE(&graph->nodes);
+    SKY_VEC_FREE(&graph->links);
+    SKY_VEC_FREE(&graph->runs);
+    SKY_VEC_FREE(&graph->counted);
+    sky_map_free(&graph->node_index);
+    sky_map_free(&graph->line_nodes);
+    sky_map_free(&graph->indirect_runs);
+    sky_arena_free(&graph->blocks);
+    free(graph->target_nodes);
+    free(graph);
+}
+
+int sky_graph_node(struct sky_graph *graph, uint64_t address)
+{
+    uint64_t *index = sky_map_at(&graph->node_index, address);
+    if (!index)
+        return sky_fail_nomem();
+    if (*index)
+        return (int)*index;
+    if (graph->nodes.count >> SKY_NODE_BITS)
+        return sky_fail(SKY_ERR_LIMIT, "one chunk runs more than the limit of %d blocks",
+                        1 << (SKY_NODE_BITS - 1));
+    SKY_TRY(SKY_VEC_PUSH(&graph->nodes, (struct sky_node){.address = address}));
+    *index = graph->nodes.count - 1;
+    return (int)*index;
+}
+
+static void draft_decode(struct draft *draft, const struct sky_graph *graph, uint64_t address)
+{
+    size_t size = 0, have = 0;
+    bool more = true;
+    draft->count = draft->offsets[0] = 0;
+    draft->last = (struct sky_insn){0};
+    while (graph->isa && !draft->last.branch && draft->count < SKY_MAX_BLOCK - 1 &&
+           size < MAX_BLOCK_SIZE) {
+        if (more && have - size < 2 * SKY_MAX_INSN_SIZE) {
+            size_t got = sky_code_read(graph->code, graph->generation, address + have,
+                                       draft->bytes + have, READ_AHEAD);
+            more = got == READ_AHEAD;
+            have += got;
+        }
+        struct sky_insn insn;
+        if (have == size ||
+            !graph->isa->decode(draft->bytes + size, have - size, address + size, &insn))
+            break;
+        draft->last = insn;
+        draft->branch_index = draft->count;
+        draft->offsets[++draft->count] = size += insn.size;
+    }
+    if (!sky_insn_runs_slot(&draft->last, true))
+        return;
+    /* A slot that never ran may be unknown. */
+    memset(draft->bytes + have, 0, draft->last.size);
+    draft->offsets[++draft->count] = size + draft->last.size;
+}
+
+/* Files the node under each changing line that it lies on. Returns whether there is one. */
+static int graph_file_node(struct sky_graph *graph, uint32_t node, uint64_t address, size_t size)
+{
+    int changes = 0;
+    for (size_t at = 0; at < address % SKY_LINE_SIZE + size; at += SKY_LINE_SIZE) {
+        uint64_t line = address / SKY_LINE_SIZE + at / SKY_LINE_SIZE;
+        if (!sky_code_line_changes(graph->code, line))
+            continue;
+        changes = 1;
+        uint64_t *head = sky_map_at(&graph->line_nodes, line);
+        if (!head)
+            return sky_fail_nomem();
+        uint32_t link = *head;
+        while (link && graph->links.items[link - 1].value != node)
+            link = graph->links.items[link - 1].next;
+        if (!link) {
+            SKY_TRY(SKY_VEC_PUSH(&graph->links, (struct sky_link){node, *head}));
+            *head = graph->links.count;
+        }
+    }
+    return changes;
+}
+
+static struct sky_block *graph_make_block(struct sky_graph *graph, const struct draft *draft,
+                                          uint64_t address, bool changes)
+{
+    size_t offsets_size = (draft->count + 1) * sizeof draft->offsets[0];
+    size_t size = sizeof(struct sky_block) + offsets_size + draft->offsets[draft->count];
+    struct sky_block *block = changes ? malloc(size) : sky_arena_alloc(&graph->blocks, size);
+    if (!block)
+        return NULL;
+    unsigned end = draft->offsets[draft->branch_index + 1] +
+                   (draft->last.flags & SKY_INSN_DELAYED ? draft->last.size : 0);
+    *block = (struct sky_block){
+        .address = address,
+        .target = draft->last.target,
+        .fall_through = address + end,
+        .offsets = memcpy(block + 1, draft->offsets, offsets_size),
+        .bytes =
+            memcpy((char *)(block + 1) + offsets_size, draft->bytes, draft->offsets[draft->count]),
+        .space = graph->space,
+        .generation = graph->generation,
+        .count = draft->count,
+        .branch_index = draft->branch_index,
+        .branch = draft->last.branch,
+        .flags = draft->last.flags,
+    };
+    return block;
+}
+
+/* Fills in how the flow leaves a node. */
+static int graph_link(struct sky_graph *graph, uint32_t index, const struct sky_insn *insn)
+{
+    struct sky_node node = graph->nodes.items[index];
+    struct sky_block *block = node.block;
+    bool leaves = insn->branch != SKY_BRANCH_NONE && insn->branch != SKY_BRANCH_SYSCALL;
+    bool conditional = insn->flags & SKY_INSN_CONDITIONAL,
+         indirect = insn->flags & SKY_INSN_INDIRECT;
+    int taken = leaves && !indirect ? sky_graph_node(graph, block->target) : 0;
+    int on = !leaves || conditional || insn->branch == SKY_BRANCH_CALL
+                 ? sky_graph_node(graph, block->fall_through)
+                 : 0;
+    SKY_TRY(SKY_MIN(taken, on));
+
+    node.next[SKY_WAY_TAKEN] = taken;
+    node.next[SKY_WAY_ON] = on;
+    node.count[SKY_WAY_TAKEN] = block->count;
+    node.count[SKY_WAY_ON] = block->branch_index + 1 + sky_insn_runs_slot(insn, false);
+    node.flags |= SKY_NODE_READY | (conditional ? SKY_NODE_CONDITIONAL : 0) |
+                  (indirect ? SKY_NODE_INDIRECT : 0);
+    if (sky_insn_uses_outcome(insn, sky_block_address(block, block->branch_index)))
+        node.flags |= SKY_NODE_OUTCOME;
+    node.branch = insn->branch;
+    node.way = leaves ? SKY_WAY_TAKEN : SKY_WAY_ON;
+    if (graph->audience->watch)
+        node.watched = graph->audience->watch(graph->audience->watch_context, block);
+    graph->nodes.items[index] = node;
+    return 0;
+}
+
+int sky_graph_decode(struct sky_graph *graph, uint32_t node)
+{
+    if (graph->nodes.items[node].flags & (SKY_NODE_READY | SKY_NODE_MISSING))
+        return 0;
+    uint64_t address = graph->nodes.items[node].address;
+    struct draft draft;
+    draft_decode(&draft, graph, address);
+    int changes = graph_file_node(graph, node, address,
+                                  draft.count ? draft.offsets[draft.count] : SKY_MAX_INSN_SIZE);
+    SKY_TRY(changes);
+    if (!draft.count) {
+        graph->nodes.items[node].flags = SKY_NODE_MISSING;
+        return 0;
+    }
+    /* A node that was ever filed keeps its block on the heap. */
+    changes |= graph->nodes.items[node].flags & SKY_NODE_CHANGES;
+    graph->nodes.items[node].flags = changes ? SKY_NODE_CHANGES : 0;
+    graph->nodes.items[node].block = graph_make_block(graph, &draft, address, changes);
+    return graph->nodes.items[node].block ? graph_link(graph, node, &draft.last) : sky_fail_nomem();
+}
+
+int sky_graph_add_runs(struct sky_graph *graph, uint32_t node, enum sky_way way, uint64_t runs)
+{
+    SKY_TRY(SKY_VEC_EXTEND(&graph->runs, graph->nodes.count));
+    uint64_t *by_way = graph->runs.items[node].by_way;
+    if (!(by_way[0] | by_way[1]))
+        SKY_TRY(SKY_VEC_PUSH(&graph->counted, node));
+    by_way[way] += runs;
+    return 0;
+}
+
+int sky_graph_add_indirect(struct sky_graph *graph, uint32_t node, uint32_t target)
+{
+    const struct sky_counter *counter = &graph->audience->counter;
+    if (graph->nodes.items[node].flags & SKY_NODE_CHANGES)
+        return counter->indirect(counter->context, graph->nodes.items[node].block,
+                                 graph->nodes.items[target].address, 1);
+    return sky_map_add(&graph->indirect_runs, sky_pair(node, target), 1);
+}
+
+static int graph_report(struct sky_graph *graph, uint32_t index)
+{
+    const struct sky_counter *counter = &graph->audience->counter;
+    const struct sky_node *node = &graph->nodes.items[index];
+    for (unsigned way = 0; way < 2 && index < graph->runs.count; way++) {
+        struct sky_tally tally = {.block = node->block,
+                                  .runs = graph->runs.items[index].by_way[way],
+                                  .count = node->count[way],
+                                  .branch = node->branch,
+                                  .taken = way == SKY_WAY_TAKEN};
+        graph->runs.items[index].by_way[way] = 0;
+        if (tally.runs && counter->tally)
+            SKY_TRY(counter->tally(counter->context, &tally));
+    }
+    return 0;
+}
+
+int sky_graph_flush(struct sky_graph *graph)
+{
+    const struct sky_counter *counter = &graph->audience->counter;
+    SKY_TRY(sky_memo_settle(graph));
+    SKY_VEC_EACH(node, &graph->counted)
+        SKY_TRY(graph_report(graph, *node));
+    graph->counted.count = 0;
+    SKY_MAP_EACH(entry, &graph->indirect_runs)
+        SKY_TRY(counter->indirect(counter->context, graph->nodes.items[entry->key >> 32].block,
+                                  graph->nodes.items[(uint32_t)entry->key].address, entry->value));
+    sky_map_free(&graph->indirect_runs);
+    return 0;
+}
+
+/* Drops the node's block if the current generation has other bytes there. */
+static int graph_revise(struct sky_graph *graph, uint32_t index)
+{
+    struct sky_node *node = &graph->nodes.items[index];
+    if (node->flags & SKY_NODE_READY) {
+        uint8_t bytes[sizeof((struct draft *)0)->bytes];
+        size_t size = node->block->offsets[node->block->count];
+        if (sky_code_read(graph->code, graph->generation, node->address, bytes, size) == size &&
+            memcmp(bytes, node->block->bytes, size) == 0)
+            return 0;
+        SKY_TRY(sky_memo_forget(graph, index));
+        SKY_TRY(graph_report(graph, index));
+    }
+    free(node->block);
+    *node = (struct sky_node){.address = node->address, .flags = SKY_NODE_CHANGES};
+    return 0;
+}
+
+int sky_graph_set_generation(struct sky_graph *graph, uint32_t generation)
+{
+    if (generation == graph->generation)
+        return 0;
+    const struct sky_change *changes;
+    size_t count = sky_code_changes(graph->code, graph->generation, generation, &changes);
+    graph->generation = generation;
+    if (count > graph->links.count) {
+        SKY_VEC_EACH(link, &graph->links)
+            SKY_TRY(graph_revise(graph, link->value));
+        return 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *head = sky_map_find(&graph->line_nodes, changes[i].line);
+        for (uint32_t link = head ? *head : 0; link; link = graph->links.items[link - 1].next)
+            SKY_TRY(graph_revise(graph, graph->links.items[link - 1].value));
+    }
+    return 0;
+}

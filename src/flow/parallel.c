@@ -1,0 +1,279 @@
+#include "flow/parallel.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+#include "flow/cursor_state.h"
+#include "format/trace.h"
+
+enum {
+    MAX_WORKERS = 256,
+    WINDOW = 4 /* results for each worker that may wait for their commit */
+};
+
+struct task {
+    struct sky_piece piece;
+    uint32_t chunks;
+    uint64_t offset, size; /* in the file */
+    bool done;
+};
+
+struct run {
+    struct sky_trace *trace;
+    struct sky_selection selection;
+    const struct sky_job *job;
+    bool has_positions;
+    unsigned workers;
+    SKY_VEC(struct task) tasks;
+
+    pthread_mutex_t lock;
+    pthread_cond_t moved;
+    size_t started, committed, end;
+    bool committing;
+    uint64_t size_done, size;
+    int status;
+    char message[SKY_ERROR_SIZE];
+};
+
+struct worker {
+    struct run *run;
+    unsigned index;
+    pthread_t thread;
+};
+
+unsigned sky_flow_workers(const struct sky_selection *selection)
+{
+    cpu_set_t cpus;
+    unsigned workers = selection ? selection->workers : 0;
+    if (!workers)
+        workers = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    return SKY_MIN(workers, MAX_WORKERS);
+}
+
+static struct sky_selection selection_or_all(const struct sky_selection *selection)
+{
+    struct sky_selection result = selection ? *selection : (struct sky_selection){0};
+    result.to = result.to ? result.to : SKY_END;
+    return result;
+}
+
+static bool run_selects(const struct run *run, const struct sky_chunk *chunk)
+{
+    if (run->selection.threads && !run->selection.threads[chunk->thread])
+        return false;
+    /* Measuring leaves unknown only what lies beyond the range. */
+    return !run->has_positions || (chunk->position < run->selection.to &&
+                                   chunk->position + chunk->instructions >= run->selection.from);
+}
+
+static int task_compare(const void *left, const void *right)
+{
+    return SKY_COMPARE(((const struct task *)left)->offset, ((const struct task *)right)->offset);
+}
+
+static int run_plan(struct run *run)
+{
+    SKY_VEC_EACH(chunk, &run->trace->chunks) {
+        if (!run_selects(run, &chunk->public))
+            continue;
+        struct sky_piece piece = {.thread = chunk->public.thread,
+                                  .chunk = chunk - run->trace->chunks.items};
+        if (!run->job->whole_threads || !run->tasks.count ||
+            SKY_VEC_LAST(&run->tasks).piece.thread != piece.thread)
+            SKY_TRY(SKY_VEC_PUSH(&run->tasks,
+                                 (struct task){.piece = piece, .offset = chunk->record->offset}));
+        SKY_VEC_LAST(&run->tasks).chunks++;
+        SKY_VEC_LAST(&run->tasks).size += chunk->public.stored_size;
+    }
+    uint64_t shard = run->selection.shard, shards = SKY_MAX(run->selection.shards, 1);
+    if (shard >= shards)
+        return sky_fail(SKY_ERR_USAGE, "there is no such shard");
+    run->started = run->committed = run->tasks.count * shard / shards;
+    run->end = run->tasks.count * (shard + 1) / shards;
+    for (size_t i = run->started; i < run->end; i++)
+        run->size += run->tasks.items[i].size;
+    /* In the order of the file, spaces and generations change least. */
+    if (!run->job->commit && run->end > run->started)
+        qsort(run->tasks.items + run->started, run->end - run->started, sizeof(struct task),
+              task_compare);
+    return 0;
+}
+
+/* With the lock held. */
+static void run_note(struct run *run, int status)
+{
+    if (status >= 0 || run->status)
+        return;
+    run->status = status;
+    snprintf(run->message, sizeof run->message, "%s", sky_error_message());
+    pthread_cond_broadcast(&run->moved);
+}
+
+/* With the lock held: commits what is due, unless another worker is doing so. */
+static void run_commit(struct run *run)
+{
+    if (run->committing)
+        return;
+    run->committing = true;
+    while (!run->status && run->committed < run->end && run->tasks.items[run->committed].done) {
+        pthread_mutex_unlock(&run->lock);
+        int status = run->job->commit(run->job->context, &run->tasks.items[run->committed].piece);
+        pthread_mutex_lock(&run->lock);
+        run->committed++;
+        run_note(run, status);
+        pthread_cond_broadcast(&run->moved);
+    }
+    run->committing = false;
+}
+
+static int run_task(struct run *run, struct task *task, struct sky_cursor *cursor)
+{
+    const struct sky_chunk *chunk = sky_trace_chunk(run->trace, task->piece.chunk);
+    pthread_mutex_lock(&run->trace->lock);
+    uint64_t position = chunk->position == SKY_UNKNOWN ? 0 : chunk->position;
+    pthread_mutex_unlock(&run->trace->lock);
+    sky_cursor_select(cursor, task->piece.chunk, task->chunks, position, run->selection.from,
+                      run->selection.to);
+    cursor->keeps_lengths = run->job->whole_threads;
+    return run->job->work(run->job->context, &task->piece, cursor);
+}
+
+static void run_tasks(struct run *run, unsigned worker, struct sky_cursor *cursor)
+{
+    pthread_mutex_lock(&run->lock);
+    while (!run->status && run->started < run->end) {
+        if (run->job->commit && run->started - run->committed >= (size_t)WINDOW * run->workers) {
+            pthread_cond_wait(&run->moved, &run->lock);
+            continue;
+        }
+        struct task *task = &run->tasks.items[run->started++];
+        task->piece.worker = worker;
+        pthread_mutex_unlock(&run->lock);
+        int status = run_task(run, task, cursor);
+        pthread_mutex_lock(&run->lock);
+        run_note(run, status);
+        task->done = true;
+        run->size_done += task->size;
+        if (run->selection.progress)
+            run->selection.progress(run->selection.progress_context, run->size_done, run->size);
+        if (run->job->commit)
+            run_commit(run);
+    }
+    pthread_mutex_unlock(&run->lock);
+}
+
+static void *worker_main(void *argument)
+{
+    const struct worker *worker = argument;
+    struct run *run = worker->run;
+    const struct sky_job *job = run->job;
+    struct sky_cursor *cursor = NULL;
+    int status = sky_cursor_open(run->trace, &cursor);
+    if (status == 0 && job->start)
+        status = job->start(job->context, worker->index, cursor);
+    if (status >= 0)
+        run_tasks(run, worker->index, cursor);
+    if (status >= 0 && job->finish)
+        status = job->finish(job->context, worker->index, cursor);
+    pthread_mutex_lock(&run->lock);
+    run_note(run, status);
+    pthread_mutex_unlock(&run->lock);
+    sky_cursor_close(cursor);
+    return NULL;
+}
+
+/* The caller is worker 0, so the job gets done even if no thread can be started. */
+static int run_workers(struct run *run)
+{
+    struct worker workers[MAX_WORKERS] = {{.run = run}};
+    unsigned count = 1;
+    run->workers = SKY_MIN(sky_flow_workers(&run->selection), run->end - run->started);
+    for (; count < run->workers; count++) {
+        workers[count] = (struct worker){.run = run, .index = count};
+        if (pthread_create(&workers[count].thread, NULL, worker_main, &workers[count]) != 0)
+            break;
+    }
+    worker_main(&workers[0]);
+    for (unsigned i = 1; i < count; i++)
+        pthread_join(workers[i].thread, NULL);
+    if (!run->status)
+        return 0;
+    for (size_t i = run->committed; i < run->started && run->job->discard; i++)
+        if (run->tasks.items[i].piece.result)
+            run->job->discard(run->job->context, &run->tasks.items[i].piece);
+    return sky_fail(run->status, "%s", run->message);
+}
+
+static int flow_run(struct sky_trace *trace, struct sky_selection selection,
+                    const struct sky_job *job, bool has_positions)
+{
+    struct run run = {.trace = trace,
+                      .selection = selection,
+                      .job = job,
+                      .has_positions = has_positions,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .moved = PTHREAD_COND_INITIALIZER};
+    int status = run_plan(&run);
+    if (status == 0)
+        status = run_workers(&run);
+    SKY_VEC_FREE(&run.tasks);
+    return status;
+}
+
+static int measure_work(void *context, struct sky_piece *piece, struct sky_cursor *cursor)
+{
+    struct sky_trace *trace = cursor->walk.trace;
+    pthread_mutex_lock(&trace->lock);
+    bool beyond = trace->threads.items[piece->thread].measured >= *(const uint64_t *)context;
+    pthread_mutex_unlock(&trace->lock);
+    return beyond ? 0 : sky_cursor_measure(cursor, piece->chunk);
+}
+
+/* Measures each selected thread at least up to position `until`. */
+static int flow_measure(struct sky_trace *trace, struct sky_selection selection, uint64_t until)
+{
+    bool needed = false;
+    for (uint32_t i = 0; i < sky_trace_thread_count(trace) && !needed; i++)
+        needed = (!selection.threads || selection.threads[i]) &&
+                 sky_trace_thread_length(trace, i) == SKY_UNKNOWN;
+    selection.from = selection.shard = selection.shards = 0;
+    selection.to = SKY_END;
+    return needed ? flow_run(trace, selection,
+                             &(struct sky_job){.context = &until, .work = measure_work}, false)
+                  : 0;
+}
+
+int sky_flow_measure(struct sky_trace *trace, const struct sky_selection *selection)
+{
+    return flow_measure(trace, selection_or_all(selection), SKY_END);
+}
+
+int sky_flow_run(struct sky_trace *trace, const struct sky_selection *selection,
+                 const struct sky_job *job)
+{
+    struct sky_selection chosen = selection_or_all(selection);
+    bool needs_positions =
+        chosen.from || chosen.to != SKY_END || (job->positions && !job->whole_threads);
+    if (needs_positions)
+        SKY_TRY(flow_measure(trace, chosen, chosen.to));
+    return flow_run(trace, chosen, job, needs_positions);
+}
+
+static int count_work(void *context, struct sky_piece *piece, struct sky_cursor *cursor)
+{
+    cursor->keeps_lengths = true;
+    return sky_cursor_count(cursor, SKY_END, (const struct sky_counter *)context + piece->worker);
+}
+
+static int count_finish(void *context, unsigned worker, struct sky_cursor *cursor)
+{
+    return sky_cursor_flush(cursor, (const struct sky_counter *)context + worker);
+}
+
+int sky_flow_count(struct sky_trace *trace, const struct sky_selection *selection,
+                   const struct sky_counter *counters)
+{
+    return sky_flow_run(
+        trace, selection,
+        &(struct sky_job){.context = (void *)counters, .work = count_work, .finish = count_finish});
+}

@@ -1,0 +1,83 @@
+/* An open trace, as the parts of the reader and the walk see it. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/intern.h"
+#include "format/reader.h"
+#include "format/record.h"
+
+struct sky_trace_chunk {
+    struct sky_chunk public;
+    const struct sky_record *record;
+    bool after_loss; /* the chunk before it is missing */
+};
+
+struct sky_trace_thread {
+    struct sky_thread public;
+    uint32_t first_chunk, chunks;
+    uint64_t measured; /* the position up to which walks have counted its raw chunks */
+};
+
+struct sky_trace_space {
+    struct sky_space public;
+    uint32_t depth; /* of its line of parents */
+    pthread_mutex_t loading;
+    struct sky_code *code;
+    _Atomic(struct sky_spans *) mappings, names;
+};
+
+struct sky_trace_module {
+    struct sky_module public;
+    _Atomic(struct sky_spans *) names;
+};
+
+struct sky_trace {
+    int fd;
+    uint64_t size;
+    struct sky_arena arena;
+
+    SKY_VEC(struct sky_record) records; /* by kind, owner, sequence and offset */
+    SKY_VEC(struct sky_trace_chunk) chunks;
+    SKY_VEC(struct sky_process) processes;
+    SKY_VEC(struct sky_trace_thread) threads;
+    SKY_VEC(struct sky_trace_space) spaces;
+    SKY_VEC(struct sky_trace_module) modules;
+    struct sky_intern property_keys;
+    SKY_VEC(const char *) property_values;
+    const char *incomplete;
+
+    pthread_mutex_t lock; /* for the rest, and for the lengths of raw chunks */
+    atomic_bool damaged;
+    char damage[SKY_ERROR_SIZE];
+    SKY_VEC(struct sky_code *) idle_code; /* loaded but unused, oldest first */
+};
+
+/* Remembers the first damage. */
+void sky_trace_damaged(struct sky_trace *trace, const char *format, ...) SKY_PRINTF(2, 3);
+
+/* Turns a SKY_ERR_DAMAGED from reading `record` into remembered damage and 0; passes on the rest.
+ */
+int sky_trace_tolerate(struct sky_trace *trace, const struct sky_record *record, int status);
+
+/* Returns the number of records of this kind and owner, which start at `*first`. */
+size_t sky_trace_records(const struct sky_trace *trace, enum sky_record_kind kind, uint32_t owner,
+                         const struct sky_record **first);
+
+/* Reads a record that has one or two streams. */
+int sky_trace_read(struct sky_trace *trace, const struct sky_record *record,
+                   struct sky_payload *payload, struct sky_input streams[2]);
+
+/* Notes what a walk counted in a raw chunk, and the positions that follow from it. */
+void sky_trace_set_length(struct sky_trace *trace, uint32_t chunk, uint64_t instructions);
+
+/* The steps of opening, in order. */
+int sky_directory_load(struct sky_trace *trace);
+int sky_tables_load(struct sky_trace *trace);
+
+/* Makes sure that an object exists, with placeholders for those whose entries were lost. */
+int sky_tables_need_thread(struct sky_trace *trace, uint32_t thread);
+int sky_tables_need_space(struct sky_trace *trace, uint32_t space);
+
+void sky_spans_free(struct sky_spans *spans);
