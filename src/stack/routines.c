@@ -1,0 +1,120 @@
+#include "stack/routines.h"
+
+#include <fnmatch.h>
+
+enum {
+    CACHE_BITS = 14
+};
+
+struct sky_cached_spot {
+    uint64_t address;
+    uint32_t space, generation;
+    struct sky_spot spot;
+};
+
+#define PSEUDO(text)                                                                               \
+    {                                                                                              \
+        .module = SKY_NONE, .name = (text), .symbol = (text), .module_name = ""                    \
+    }
+
+static const struct sky_function pseudo_functions[SKY_PSEUDO_ROUTINES] = {
+    [SKY_ROUTINE_ALL] = PSEUDO("[all]"),
+    [SKY_ROUTINE_SIGNAL] = PSEUDO("[signal]"),
+    [SKY_ROUTINE_INTERRUPT] = PSEUDO("[interrupt]"),
+    [SKY_ROUTINE_FAULT] = PSEUDO("[fault]"),
+    [SKY_ROUTINE_SYSCALL] = PSEUDO("[system call]"),
+    [SKY_ROUTINE_OMITTED] = PSEUDO("[frames omitted]"),
+};
+
+static const struct {
+    const char *pattern;
+    enum sky_role role;
+} special_symbols[] = {
+    {"*@plt", SKY_ROLE_PLT},
+    {"*.cold", SKY_ROLE_COLD},
+    {"*.cold.[0-9]*", SKY_ROLE_COLD},
+    {"__x86_*_thunk*", SKY_ROLE_THUNK},
+    {"__llvm_retpoline_*", SKY_ROLE_THUNK},
+    {"*_return_thunk", SKY_ROLE_THUNK},
+    {"srso_*safe_ret", SKY_ROLE_THUNK},
+    {"runtime.mcall", SKY_ROLE_DETACHES},
+    {"runtime.morestack", SKY_ROLE_DETACHES},
+    {"runtime.morestack.abi0", SKY_ROLE_DETACHES},
+};
+
+static enum sky_role role_of(const struct sky_function *function)
+{
+    if (function->kind == SKY_FUNCTION_UNKNOWN)
+        return SKY_ROLE_UNBOUNDED;
+    for (size_t i = 0; i < SKY_COUNT_OF(special_symbols); i++)
+        if (fnmatch(special_symbols[i].pattern, function->symbol, 0) == 0)
+            return special_symbols[i].role;
+    return SKY_ROLE_PLAIN;
+}
+
+static int add_routine(struct sky_routines *routines, uint32_t id,
+                       const struct sky_function *function)
+{
+    enum sky_role role = role_of(function);
+    const char *symbol = function->symbol;
+    size_t length = role == SKY_ROLE_COLD ? strstr(symbol, ".cold") - symbol : (long)strlen(symbol);
+    int stem = sky_intern(&routines->families, symbol, length);
+    SKY_TRY(stem);
+    /* The leading NUL keeps this key apart from every name. */
+    const uint32_t key[] = {0, stem, function->module};
+    int family = sky_intern(&routines->families, key, sizeof key);
+    SKY_TRY(family);
+    routines->table.items[id] = (struct sky_routine){function, family, role};
+    return 0;
+}
+
+int sky_routines_init(struct sky_routines *routines, struct sky_trace *trace,
+                      struct sky_symbols *symbols)
+{
+    *routines = (struct sky_routines){.trace = trace, .symbols = symbols};
+    routines->cache = calloc(1 << CACHE_BITS, sizeof *routines->cache);
+    if (!routines->cache)
+        return sky_fail_nomem();
+    SKY_TRY(SKY_VEC_EXTEND(&routines->table, SKY_PSEUDO_ROUTINES));
+    for (uint32_t id = 0; id < SKY_PSEUDO_ROUTINES; id++)
+        SKY_TRY(add_routine(routines, id, &pseudo_functions[id]));
+    return 0;
+}
+
+static int look_up(struct sky_routines *routines, struct sky_cached_spot *wanted)
+{
+    struct sky_location location;
+    SKY_TRY(sky_symbols_locate(routines->symbols, wanted->space, wanted->generation,
+                               wanted->address, &location));
+    uint32_t id = location.function->id + SKY_PSEUDO_ROUTINES;
+    SKY_TRY(SKY_VEC_EXTEND(&routines->table, (size_t)id + 1));
+    if (!routines->table.items[id].function)
+        SKY_TRY(add_routine(routines, id, location.function));
+    enum sky_role role = routines->table.items[id].role;
+    bool has_entry = role != SKY_ROLE_COLD && role != SKY_ROLE_UNBOUNDED;
+    wanted->spot = (struct sky_spot){id, role, has_entry && location.offset == 0};
+    return 0;
+}
+
+int sky_routines_find(struct sky_routines *routines, uint32_t space, uint32_t generation,
+                      uint64_t address, struct sky_spot *spot)
+{
+    struct sky_cached_spot *slot =
+        &routines->cache[address * 0x9e3779b97f4a7c15U >> (64 - CACHE_BITS)];
+    if (SKY_UNLIKELY(slot->address != address || slot->space != space ||
+                     slot->generation != generation || !slot->spot.routine)) {
+        *slot = (struct sky_cached_spot){address, space, generation, {0}};
+        SKY_TRY(look_up(routines, slot));
+    }
+    *spot = slot->spot;
+    return 0;
+}
+
+void sky_routines_free(struct sky_routines *routines)
+{
+    SKY_VEC_FREE(&routines->table);
+    sky_intern_free(&routines->families);
+    sky_map_free(&routines->frame_sizes);
+    free(routines->cache);
+    routines->cache = NULL;
+}

@@ -1,0 +1,2 @@
+find_library(LIBDW dw REQUIRED)
+sky_module(unwind LINK ${LIBDW})
