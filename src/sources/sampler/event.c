@@ -90,12 +90,12 @@ struct perf_event_attr sky_sample_event_attr(const struct sky_sample_event *even
         .exclude_hv = !event->kernel};
 }
 
-/* Finds whether the event opens, with the kernel if possible. */
+/* Finds whether the event opens, and gives up the kernel if it must. */
 static int probe(struct sky_sample_event *event)
 {
     int fd = -1;
 
-    for (int kernel = 1; kernel >= 0 && fd < 0; kernel--) {
+    for (int kernel = event->kernel; kernel >= 0 && fd < 0; kernel--) {
         event->kernel = kernel;
 
         struct perf_event_attr attr = sky_sample_event_attr(event, PROBE_HERTZ);
@@ -119,7 +119,8 @@ static const struct {
 };
 
 /* `name` may be NULL for any. Stops after `wanted`. */
-static int find_events(struct sky_sample_event *events, int wanted, const char *name)
+static int find_events(struct sky_sample_event *events, int wanted, const char *name,
+                       bool user_only)
 {
     int found = 0;
     int result = SKY_ERR_USAGE;
@@ -129,8 +130,10 @@ static int find_events(struct sky_sample_event *events, int wanted, const char *
              precision--) {
             struct sky_sample_event *event = &events[found];
 
-            *event = (struct sky_sample_event){
-                .type = kinds[kind].type, .config = kinds[kind].config, .precision = precision};
+            *event = (struct sky_sample_event){.type = kinds[kind].type,
+                                               .config = kinds[kind].config,
+                                               .precision = precision,
+                                               .kernel = !user_only};
             snprintf(event->name, sizeof event->name, "%s%.*s", kinds[kind].name,
                      precision ? precision + 1 : 0, ":ppp");
             if (name && strcmp(name, kinds[kind].name) != 0 && strcmp(name, event->name) != 0)
@@ -144,12 +147,12 @@ static int find_events(struct sky_sample_event *events, int wanted, const char *
 
 int sky_sample_events(struct sky_sample_event events[SKY_MAX_SAMPLE_EVENTS])
 {
-    return find_events(events, SKY_MAX_SAMPLE_EVENTS, NULL);
+    return find_events(events, SKY_MAX_SAMPLE_EVENTS, NULL, false);
 }
 
-int sky_sample_event_choose(struct sky_sample_event *event, const char *name)
+int sky_sample_event_choose(struct sky_sample_event *event, const char *name, bool user_only)
 {
-    int result = find_events(event, 1, name);
+    int result = find_events(event, 1, name, user_only);
 
     if (result == SKY_ERR_USAGE)
         return sky_fail(

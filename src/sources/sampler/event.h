@@ -26,7 +26,7 @@ int sky_sample_events(struct sky_sample_event events[SKY_MAX_SAMPLE_EVENTS]);
 
 /* The event called `name`, or the best one for NULL. A bare "cycles" or "instructions" takes the
  * highest precision. Returns 0 or a sky_error. */
-int sky_sample_event_choose(struct sky_sample_event *event, const char *name);
+int sky_sample_event_choose(struct sky_sample_event *event, const char *name, bool user_only);
 
 /* A disabled event that takes `hertz` samples a second of the time that its task runs. */
 struct perf_event_attr sky_sample_event_attr(const struct sky_sample_event *event, uint64_t hertz);
