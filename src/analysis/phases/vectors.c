@@ -1,0 +1,103 @@
+#include "analysis/phases/vectors.h"
+
+int sky_vectors_site(struct sky_vectors *vectors, struct sky_symbols *symbols, uint32_t space,
+                     uint32_t generation, uint64_t address)
+{
+    struct sky_location location;
+
+    SKY_TRY(sky_symbols_locate(symbols, space, generation, address, &location));
+
+    uint64_t identity[] = {location.function->id, location.offset};
+    int index = sky_intern(&vectors->site_ids, identity, sizeof identity);
+
+    if (index >= 0 && (size_t)index == vectors->sites.count)
+        SKY_TRY(SKY_VEC_PUSH(&vectors->sites,
+                             (struct sky_vector_site){location.function, location.offset, space,
+                                                      generation, address}));
+    return index;
+}
+
+static int make_room(struct sky_vector_list *list, size_t entries)
+{
+    if (list->vectors.count >= SKY_MAX_INTERVALS ||
+        list->entries.count + entries > SKY_MAX_VECTOR_ENTRIES)
+        return sky_fail(SKY_ERR_LIMIT,
+                        "the interval vectors are too many to hold: use longer intervals");
+    return SKY_VEC_RESERVE(&list->entries, list->entries.count + entries);
+}
+
+int sky_vector_list_push(struct sky_vector_list *list, const struct sky_interval *interval,
+                         struct sky_sparse_sum *sum)
+{
+    struct sky_vector vector = {*interval, list->entries.count, sum->touched.count};
+
+    if (vector.entry_count == 0)
+        return 0;
+    SKY_TRY(make_room(list, vector.entry_count));
+    vector.interval.weight = 0;
+    SKY_VEC_EACH(site, &sum->touched) {
+        uint64_t amount = sum->sums.items[*site];
+
+        list->entries.items[list->entries.count++] = (struct sky_vector_entry){*site, amount};
+        if (amount == 0 ||
+            __builtin_add_overflow(vector.interval.weight, amount, &vector.interval.weight))
+            return sky_fail(SKY_ERR_DAMAGED, "the weight of an interval overflows");
+    }
+    sky_sparse_clear(sum);
+    return SKY_VEC_PUSH(&list->vectors, vector);
+}
+
+static int add_vector(struct sky_sparse_sum *sum, const struct sky_vector_list *list,
+                      const struct sky_vector *vector)
+{
+    SKY_VECTOR_EACH(entry, list, vector)
+        SKY_TRY(sky_sparse_add(sum, entry->site, entry->amount));
+    return 0;
+}
+
+static bool continues(const struct sky_vectors *vectors, const struct sky_interval *next)
+{
+    if (vectors->list.vectors.count == 0)
+        return false;
+
+    const struct sky_interval *last = &SKY_VEC_LAST(&vectors->list.vectors).interval;
+
+    return last->thread == next->thread && last->start + last->length == next->start &&
+           last->length + next->length <= vectors->interval;
+}
+
+int sky_vectors_append(struct sky_vectors *vectors, const struct sky_vector_list *more)
+{
+    struct sky_vector_list *list = &vectors->list;
+
+    SKY_VEC_EACH(vector, &more->vectors) {
+        struct sky_interval interval = vector->interval;
+
+        if (continues(vectors, &interval)) {
+            const struct sky_vector *last = &list->vectors.items[--list->vectors.count];
+
+            SKY_TRY(add_vector(&vectors->joining, list, last));
+            list->entries.count = last->first_entry;
+            interval.start = last->interval.start;
+            interval.start_time = last->interval.start_time;
+            interval.length += last->interval.length;
+        }
+        SKY_TRY(add_vector(&vectors->joining, more, vector));
+        SKY_TRY(sky_vector_list_push(list, &interval, &vectors->joining));
+    }
+    return 0;
+}
+
+void sky_vector_list_free(struct sky_vector_list *list)
+{
+    SKY_VEC_FREE(&list->vectors);
+    SKY_VEC_FREE(&list->entries);
+}
+
+void sky_vectors_free(struct sky_vectors *vectors)
+{
+    sky_vector_list_free(&vectors->list);
+    SKY_VEC_FREE(&vectors->sites);
+    sky_intern_free(&vectors->site_ids);
+    sky_sparse_free(&vectors->joining);
+}
