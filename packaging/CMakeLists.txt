@@ -23,6 +23,7 @@ file(GLOB documents CONFIGURE_DEPENDS ../*.md)
 install(FILES ${documents} TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY ../docs TYPE DOC)
+install(PROGRAMS ../scripts/skytrace-sbatch TYPE BIN)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

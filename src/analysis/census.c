@@ -1,9 +1,10 @@
 #include "analysis/census.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
-#include "analysis/profile.h"
 #include "base/progress.h"
+#include "format/weights.h"
 
 struct taking {
     struct sky_census *census;

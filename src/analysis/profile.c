@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "format/weights.h"
 
 enum grouping {
     BY_FUNCTION,
@@ -27,12 +28,6 @@ struct counting {
     pthread_mutex_t lock;
     struct table ran, sampled;
 };
-
-bool sky_weights_are_counts(const struct sky_trace *trace)
-{
-    const char *weights = sky_trace_property(trace, SKY_PROPERTY_WEIGHTS);
-    return weights && strcmp(weights, "counts") == 0;
-}
 
 static uint64_t profile_place(const struct counting *counting, const struct sky_site *site)
 {

@@ -51,10 +51,6 @@ void sky_profile_free(struct sky_profile *profile);
 /* Fills in the instruction at a site's address, from the trace or else the module's file. */
 void sky_site_read_code(const struct sky_query *query, struct sky_site *site);
 
-/* The property that says, as "counts", that a sample's weight is how many it stands for. */
-#define SKY_PROPERTY_WEIGHTS "sample weights"
-bool sky_weights_are_counts(const struct sky_trace *trace);
-
 static inline struct sky_amount sky_amount_of(uint64_t count)
 {
     return (struct sky_amount){count, count, count};

@@ -1,6 +1,7 @@
 #include "base/progress.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum {
@@ -50,7 +51,8 @@ void sky_progress_begin(const char *label, uint64_t total)
 
 void sky_progress_step(uint64_t amount)
 {
-    sky_progress_set(progress.label, progress.done += amount, progress.total);
+    sky_progress_set(progress.label, atomic_fetch_add(&progress.done, amount) + amount,
+                     progress.total);
 }
 
 void sky_progress_end(void)

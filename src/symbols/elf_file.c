@@ -51,7 +51,7 @@ static int elf_read_segments(struct sky_elf *elf)
             elf_read_build_id(
                 elf, elf_getdata_rawchunk(elf->handle, (int64_t)header.p_offset, header.p_filesz,
                                           header.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
-        if (header.p_type != PT_LOAD || !header.p_filesz)
+        if (header.p_type != PT_LOAD || header.p_vaddr + header.p_filesz <= header.p_vaddr)
             continue;
         struct sky_load load = {header.p_offset, header.p_vaddr, header.p_filesz};
         struct elf_section text = {load.address, load.address + load.size, 0};

@@ -64,7 +64,8 @@ static int functions_sort(struct elf_symbol *symbols, size_t count)
 static bool functions_accept(const struct sky_elf *elf, const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
-    if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS || !symbol->st_name)
+    if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS || !symbol->st_name ||
+        symbol->st_value + symbol->st_size < symbol->st_value)
         return false;
     if (type == STT_FUNC || type == STT_GNU_IFUNC)
         return true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/profile.h"
-#include "analysis/slots.h"
+#include "symbols/slots.h"
 
 /* Writes the `top` hottest functions of the query; all of them if `top` is 0. */
 int sky_annotate(const struct sky_query *query, size_t top, enum sky_slots slots,

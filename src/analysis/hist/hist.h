@@ -5,8 +5,8 @@
 #pragma once
 
 #include "analysis/profile.h"
-#include "analysis/slots.h"
 #include "base/arena.h"
+#include "symbols/slots.h"
 
 enum sky_hist_by {
     SKY_HIST_FUNCTION,

@@ -1,4 +1,4 @@
-#include "analysis/slots.h"
+#include "symbols/slots.h"
 
 enum {
     BUNDLE_SIZE = 16,
