@@ -7,7 +7,6 @@
 #include <pthread.h>
 
 #include "base/map.h"
-#include "format/weights.h"
 
 enum grouping {
     BY_FUNCTION,

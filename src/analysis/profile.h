@@ -7,6 +7,7 @@
 #include "analysis/confidence.h"
 #include "analysis/query.h"
 #include "base/vec.h"
+#include "format/weights.h"
 
 /* Counts, and for samples what their uncertainty is derived from. */
 struct sky_amount {
