@@ -26,7 +26,7 @@ static int overlay_insert(struct sky_overlay *overlay, struct sky_span piece)
 }
 
 const struct sky_span *sky_overlay_find(const struct sky_overlay *overlay, uint64_t start,
-                                         uint64_t end)
+                                        uint64_t end)
 {
     if (start >= end)
         return NULL;

@@ -20,7 +20,7 @@ struct sky_overlay {
 int sky_overlay_put(struct sky_overlay *overlay, struct sky_span piece);
 /* Some piece that overlaps [start, end), or NULL. It lasts until the overlay next changes. */
 const struct sky_span *sky_overlay_find(const struct sky_overlay *overlay, uint64_t start,
-                                         uint64_t end);
+                                        uint64_t end);
 /* Copies up to `size` known bytes from `address` on, across pieces. Returns how many. */
 size_t sky_overlay_read(const struct sky_overlay *overlay, uint64_t address, uint8_t *buffer,
                         size_t size);

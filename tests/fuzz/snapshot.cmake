@@ -1,0 +1,3 @@
+if(TARGET module_coresight)
+  add_dependencies(fuzz_snapshot module_coresight)
+endif()
