@@ -1,0 +1,8 @@
+# Outside this tree: cc NAME.c $(pkg-config --cflags --libs skytrace)
+file(GLOB examples CONFIGURE_DEPENDS *.c)
+foreach(source ${examples})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example_${name} ${source})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(example_${name} PRIVATE libskytrace sky_options)
+endforeach()
