@@ -1,11 +1,17 @@
 #include "cli/import.h"
+#include "sources/hardware/import.h"
 #include "sources/perf/import_samples.h"
 
 static struct sky_sample_import samples = {.warn = cli_warn};
+static struct sky_hardware_options hardware = {.warn = cli_warn};
 
 static const struct cli_option options[] = {
     CLI_TEXT("event", 'e', &samples.event, "NAME",
              "Take this event's samples (default: the one with most)"),
+    CLI_TEXT("symfs", 0, &hardware.root, "DIR",
+             "For Intel PT and CoreSight: find the traced machine's files under DIR"),
+    CLI_TEXT("kernel", 0, &hardware.kernel, "FILE",
+             "For Intel PT and CoreSight: the kernel's code, as a copy of kcore or a vmlinux"),
     CLI_END,
 };
 
@@ -26,7 +32,8 @@ static int convert(const char *input, const char *output)
 
     SKY_TRY(sky_perf_file_open(&file, input));
 
-    int result = import_samples(&file, output);
+    int result = file.has_auxtrace && !samples.event ? sky_import_auxtrace(&file, &hardware, output)
+                                                     : import_samples(&file, output);
 
     sky_perf_file_close(&file);
     return result;
@@ -34,7 +41,7 @@ static int convert(const char *input, const char *output)
 
 static struct cli_importer importer = {
     .name = "perf",
-    .summary = "The output of perf record",
+    .summary = "The output of perf record: samples, Intel PT or CoreSight",
     .options = options,
     .convert = convert,
 };

@@ -7,7 +7,7 @@ struct sky_hardware_options {
     const char *root;   /* NULL, or a folder that stands for / on the traced machine */
     const char *kernel; /* NULL, or an ELF file with the kernel's code */
     /* Told of each mapped file that cannot be used, and why. May be NULL. */
-    void (*warn)(const char *message);
+    void (*warn)(const char *format, ...) SKY_PRINTF(1, 2);
 };
 
 /* For a file with `has_auxtrace`: Intel PT or CoreSight. Sorts its records. */

@@ -98,7 +98,9 @@ const char *ini_require(const struct ini *ini, const char *section, const char *
 
 int ini_number(const struct ini *ini, const struct ini_entry *entry, uint64_t *number)
 {
-    if (sky_parse_count(entry->value, number) < 0)
+    const char *text = entry->value;
+    bool is_plain = strncasecmp(text, "0x", 2) == 0 || !text[strspn(text, "0123456789")];
+    if (!is_plain || sky_parse_count(text, number) < 0)
         return sky_fail(SKY_ERR_FORMAT, "%s, line %u: '%s' is not a number such as 16 or 0x10",
                         ini->name, entry->line, entry->value);
     return 0;

@@ -66,7 +66,7 @@ static int files_search(struct session *session, const char *path, struct sky_pe
              session->options->root ? session->options->root : "", path);
     found = files_try(session, path, candidate, id, file);
     if (!found && session->options->warn)
-        session->options->warn(sky_error_message());
+        session->options->warn("%s, so its code will be missing", sky_error_message());
     return found;
 }
 

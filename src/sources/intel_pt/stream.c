@@ -93,20 +93,19 @@ static int stream_arrive(struct pt_stream *stream)
     return stream->ip && stream->thread ? sky_runs_arrive(stream->thread->runs, stream->ip) : 0;
 }
 
+/* Not before it is needed: until the first time is read, it is not known who is on the CPU. */
 static int stream_find_thread(struct pt_stream *stream)
 {
-    struct machine_thread *thread = session_thread(stream->setup->session, stream->queue);
-    if (!thread)
-        return SKY_ERR_SYSTEM;
-    if (thread != stream->thread)
-        stream->stamped = 0;
-    stream->thread = thread;
-    return 0;
+    if (SKY_LIKELY(stream->thread != NULL))
+        return 0;
+    stream->thread = session_thread(stream->setup->session, stream->queue);
+    return stream->thread ? 0 : SKY_ERR_SYSTEM;
 }
 
 static int stream_event(struct pt_stream *stream, enum sky_event_kind kind)
 {
     stream->stamped = stream->time;
+    SKY_TRY(stream_find_thread(stream));
     SKY_TRY(stream_arrive(stream));
     return sky_runs_event(stream->thread->runs,
                           &(struct sky_event){.kind = kind, .time = stream->time});
@@ -116,6 +115,7 @@ static int stream_event(struct pt_stream *stream, enum sky_event_kind kind)
 static int stream_lose(struct pt_stream *stream, enum sky_gap_reason reason)
 {
     uint64_t address = stream->ip;
+    SKY_TRY(stream_find_thread(stream));
     SKY_TRY(stream_arrive(stream));
     stream->ip = 0;
     stream->returns.depth = 0;
@@ -150,6 +150,7 @@ static int stream_walk(struct pt_stream *stream, uint64_t stop, const struct pt_
 {
     uint64_t seen = 0; /* an earlier block, to notice a loop that would never end */
     *last = NULL;
+    SKY_TRY(stream_find_thread(stream));
     for (uint64_t steps = 1; stream->ip && stream->ip != stop; steps++) {
         const struct pt_code *code = NULL;
         if (stream->is_64_bit)
@@ -329,7 +330,6 @@ static int stream_sync(struct pt_stream *stream)
     stream->synced = stream->is_64_bit = true;
     stream->status = status < 0 ? pts_eos : status;
     stream->ip = status < 0 || (status & pts_ip_suppressed) ? 0 : ip;
-    stream_read_time(stream);
     return 0;
 }
 
@@ -357,7 +357,7 @@ static int stream_step(struct pt_stream *stream)
 
 int pt_stream_run(struct pt_stream *stream, uint64_t until)
 {
-    SKY_TRY(stream_find_thread(stream));
+    stream->thread = NULL;
     while (stream->time < until) {
         if (!stream->decoder && stream->next_buffer == stream->queue->buffers.count)
             return 0;

@@ -1,0 +1,8 @@
+foreach(target fuzz_snapshot fuzz_auxtrace)
+  target_sources(${target} PRIVATE opencsd_leak.c)
+  foreach(module module_coresight module_pt_import)
+    if(TARGET ${module})
+      add_dependencies(${target} ${module})
+    endif()
+  endforeach()
+endforeach()

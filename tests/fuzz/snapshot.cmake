@@ -1,3 +1,0 @@
-if(TARGET module_coresight)
-  add_dependencies(fuzz_snapshot module_coresight)
-endif()
