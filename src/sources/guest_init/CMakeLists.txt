@@ -1,0 +1,15 @@
+# The first process of `skytrace kernel`'s guests: one for each architecture that has a compiler.
+include(${PROJECT_SOURCE_DIR}/cmake/cross.cmake)
+foreach(arch x86_64 aarch64)
+  if(arch STREQUAL CMAKE_SYSTEM_PROCESSOR)
+    set(SKY_${arch}_CC ${CMAKE_C_COMPILER})
+  else()
+    find_program(SKY_${arch}_CC ${arch}-linux-gnu-gcc)
+  endif()
+  if(NOT SKY_${arch}_CC)
+    message(STATUS "${arch}-linux-gnu-gcc was not found: ${arch} kernels cannot be booted")
+    continue()
+  endif()
+  # Position-independent, so that it does not share addresses with a static command.
+  sky_cross_companion(init-${arch} ${SKY_${arch}_CC} SOURCES init.c FLAGS -static-pie -fPIE)
+endforeach()

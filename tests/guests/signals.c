@@ -1,0 +1,72 @@
+/* Meets signals in the way that its argument names. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+
+enum {
+    SIZE = 1 << 16,
+    ROUNDS = 1000000
+};
+
+static volatile long *page;
+static volatile long total;
+
+static void on_fault(int number)
+{
+    (void)number;
+    mprotect((void *)page, SIZE, PROT_READ | PROT_WRITE);
+}
+
+static void on_tick(int number)
+{
+    (void)number;
+}
+
+__attribute__((noinline)) static void touch(void)
+{
+    total += 1;
+    page[0] = total;
+    total += 2;
+}
+
+__attribute__((noinline)) static void odd(void)
+{
+    total += 3;
+}
+
+__attribute__((noinline)) static void even(void)
+{
+    total += 5;
+}
+
+__attribute__((noinline)) static void work(void)
+{
+    static void (*volatile const choices[])(void) = {even, odd};
+    for (unsigned i = 0, seed = 1; i < ROUNDS; i++) {
+        seed = seed * 1103515245 + 12345;
+        if (seed & 1 << 20)
+            total++;
+        choices[i & 1]();
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc > 1 ? argv[1] : "";
+    int protection = strcmp(mode, "none") == 0 ? PROT_WRITE : PROT_NONE;
+    page = mmap(NULL, SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (strcmp(mode, "abort") == 0)
+        abort();
+    if (strcmp(mode, "crash") != 0)
+        signal(SIGSEGV, on_fault);
+    touch();
+    if (strcmp(mode, "timer") == 0) {
+        signal(SIGALRM, on_tick);
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+    }
+    if (argc > 2)
+        work();
+    return 0;
+}
