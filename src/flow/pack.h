@@ -18,7 +18,8 @@ struct sky_pack_options {
     void *context;
 
     /* With `last`: writes the callers at `position` of the input's `thread`, innermost first, and
-     * returns how many. They become a SKY_EVENT_CALL_CHAIN after the gap. May be NULL. */
+     * returns how many. They become a SKY_EVENT_CALL_CHAIN after the gap. Workers call it in
+     * parallel. May be NULL. */
     int (*chain)(void *context, struct sky_trace *input, uint32_t thread, uint64_t position,
                  uint64_t *chain, size_t capacity);
 };

@@ -197,7 +197,7 @@ int sky_walk_item(struct sky_walk *walk, bool run)
  * return stack and its place among the targets. */
 static int walk_stray(struct sky_walk *walk, enum sky_gap_reason reason)
 {
-    walk->pc = walk->graph->nodes.items[walk->pace.node].address;
+    walk->pc = sky_walk_address(walk);
     walk_announce_gap(walk, reason);
     if (walk->packed)
         walk_drop_rest(walk);

@@ -81,6 +81,12 @@ static inline uint64_t sky_walk_outcomes(const uint8_t *outcomes, uint64_t bit)
     return sky_load64(outcomes + bit / 8) >> bit % 8;
 }
 
+/* Of the next block, while running. */
+static inline uint64_t sky_walk_address(const struct sky_walk *walk)
+{
+    return walk->graph->nodes.items[walk->pace.node].address;
+}
+
 /* Turn target streams into nodes. The list stops early at an id or code that stands for nothing. */
 int sky_targets_of_segment(struct sky_walk *walk, struct sky_bytes ids);
 int sky_targets_of_chunk(struct sky_walk *walk);

@@ -1,6 +1,8 @@
 /* Finds a file's records: from its index, or else by scanning past whatever is damaged. */
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "format/trace.h"
 
@@ -97,9 +99,13 @@ static int directory_scan(struct sky_trace *trace)
                      : directory_resume(trace, offset + 1);
         whole = SKY_MIN(whole, offset);
     }
-    sky_trace_damaged(
-        trace, "the file is cut short after byte %" PRIu64 ", so the end of the run is missing",
-        whole);
+    trace->growing = flock(trace->fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+    if (trace->growing)
+        sky_trace_damaged(trace, "it is still being recorded");
+    else
+        sky_trace_damaged(
+            trace, "the file is cut short after byte %" PRIu64 ", so the end of the run is missing",
+            whole);
     return 0;
 }
 

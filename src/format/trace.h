@@ -36,6 +36,7 @@ struct sky_trace_module {
 struct sky_trace {
     int fd;
     uint64_t size;
+    bool growing; /* a writer still has the file */
     struct sky_arena arena;
 
     SKY_VEC(struct sky_record) records; /* by kind, owner, sequence and offset */

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "format/writer_state.h"
 
@@ -172,6 +174,11 @@ void sky_writer_set_level(struct sky_writer *writer, int level)
     pthread_mutex_unlock(&writer->lock);
 }
 
+void sky_writer_make_durable(struct sky_writer *writer)
+{
+    writer->durable = true;
+}
+
 int sky_writer_create(const char *path, struct sky_writer **writer)
 {
     struct sky_writer *created = calloc(1, sizeof *created);
@@ -196,6 +203,8 @@ int sky_writer_create(const char *path, struct sky_writer **writer)
 int sky_writer_publish(struct sky_writer *writer)
 {
     SKY_TRY(sky_writer_enter(writer));
+    /* Only a hint: it lets readers tell a growing file from one that was cut short. */
+    flock(writer->file.fd, LOCK_EX | LOCK_NB);
     return sky_writer_leave(writer, sky_file_publish(&writer->file));
 }
 
@@ -212,6 +221,8 @@ static int writer_finish(struct sky_writer *writer)
     size_t index_size = writer->index.size <= SKY_MAX_STREAM ? writer->index.size : 0;
     SKY_TRY(writer_put_one(writer, SKY_RECORD_INDEX, writer->index.data, index_size));
     SKY_TRY(writer_put(writer, trailer, sizeof trailer));
+    if (writer->durable && writer->file.temporary && fsync(writer->file.fd) < 0)
+        return sky_fail_errno("cannot write %s", writer->file.path);
     return sky_file_commit(&writer->file);
 }
 

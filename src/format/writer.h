@@ -47,6 +47,9 @@ int sky_writer_flush(struct sky_writer *writer);
 /* Sets the zstd level of what follows. */
 void sky_writer_set_level(struct sky_writer *writer, int level);
 
+/* Makes close wait for the disk before it publishes: for a file that replaces its only source. */
+void sky_writer_make_durable(struct sky_writer *writer);
+
 /* Marks the trace as incomplete. The first reason stays. */
 int sky_writer_incomplete(struct sky_writer *writer, const char *reason);
 

@@ -31,6 +31,7 @@ struct sky_writer {
     struct sky_file file;
     uint64_t size;
     int level;
+    bool durable;
     int status; /* the first failure */
     char message[SKY_ERROR_SIZE];
 
