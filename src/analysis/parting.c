@@ -23,7 +23,6 @@ enum {
 struct walk {
     struct sky_parting_side *side;
     bool everywhere;
-    int error;
     struct sky_cursor *cursor;
     struct sky_arena keys;
     struct sky_step steps[STEPS_PER_READ], *step, *end;
@@ -63,28 +62,20 @@ static uint64_t parting_key(const struct walk *walk, const struct sky_location *
 
 static int parting_describe(struct walk *walk, struct sky_block *block)
 {
-    uint64_t *keys = sky_arena_alloc(&walk->keys, block->count * sizeof *keys), any = 0;
+    uint64_t *keys = sky_arena_alloc(&walk->keys, block->count * sizeof *keys);
     if (!keys)
         return SKY_ERR_NOMEM;
     for (unsigned i = 0; i < block->count; i++) {
         struct sky_location location;
         SKY_TRY(sky_symbols_locate(walk->side->query->symbols, block->space, block->generation,
                                    sky_block_address(block, i), &location));
-        any |= keys[i] = parting_key(walk, &location);
+        keys[i] = parting_key(walk, &location);
     }
     block->user[USER_KEYS] = (uintptr_t)keys;
     /* Two blocks match at once only if they end in an instruction that counts. */
     if (keys[block->count - 1] != PASSED_OVER)
         block->user[USER_BLOCK_KEY] = XXH3_64bits(keys, block->count * sizeof *keys) | 1;
-    return any != 0;
-}
-
-static unsigned parting_watch(void *context, struct sky_block *block)
-{
-    struct walk *walk = context;
-    int wanted = parting_describe(walk, block);
-    walk->error = SKY_MIN(walk->error, wanted);
-    return wanted ? SKY_WATCH_TAKEN | SKY_WATCH_NOT_TAKEN : 0;
+    return 0;
 }
 
 static uint64_t parting_current_key(const struct walk *walk)
@@ -96,8 +87,10 @@ static uint64_t parting_current_key(const struct walk *walk)
 static int parting_read(struct walk *walk)
 {
     int count = sky_cursor_read(walk->cursor, walk->steps, STEPS_PER_READ);
-    SKY_TRY(walk->error);
     SKY_TRY(count);
+    for (int i = 0; i < count; i++)
+        if (walk->steps[i].block && !walk->steps[i].block->user[USER_KEYS])
+            SKY_TRY(parting_describe(walk, walk->steps[i].block));
     walk->step = walk->steps;
     walk->end = walk->steps + count;
     struct sky_place place = sky_cursor_place(walk->cursor);
@@ -132,11 +125,34 @@ static struct sky_point parting_point(const struct walk *walk)
                               sky_block_address(block, walk->step->first + walk->done)};
 }
 
-/* The block's key if all of the block ran and is still to be compared; else 0. */
-static uint64_t parting_whole_key(const struct walk *walk)
+/* The block's key if all of the block ran; else 0. */
+static uint64_t parting_whole_key(const struct sky_step *step)
 {
-    const struct sky_block *block = walk->step->block;
-    return !walk->done && walk->step->count == block->count ? block->user[USER_BLOCK_KEY] : 0;
+    return step->block && step->count == step->block->count ? step->block->user[USER_BLOCK_KEY] : 0;
+}
+
+/* Goes to the last instruction of the blocks, if any, that both have read and that are equal. */
+static bool parting_skip_equal(struct walk *a, struct walk *b)
+{
+    ptrdiff_t most = a->done || b->done ? 0 : SKY_MIN(a->end - a->step, b->end - b->step),
+              equal = 0;
+    for (uint64_t key; equal < most && (key = parting_whole_key(&a->step[equal])) &&
+                       key == parting_whole_key(&b->step[equal]);)
+        equal++;
+    if (equal) {
+        a->step += equal - 1;
+        b->step += equal - 1;
+        a->done = b->done = a->step->count - 1;
+    }
+    return equal > 0;
+}
+
+static void parting_advance(struct walk *walk)
+{
+    if (++walk->done == walk->step->count) {
+        walk->step++;
+        walk->done = 0;
+    }
 }
 
 static int parting_compare(struct walk *a, struct walk *b)
@@ -144,18 +160,16 @@ static int parting_compare(struct walk *a, struct walk *b)
     for (;;) {
         int more_a = parting_settle(a), more_b = parting_settle(b);
         SKY_TRY(SKY_MIN(more_a, more_b));
-        uint64_t whole = more_a && more_b ? parting_whole_key(a) : 0;
-        if (whole && whole == parting_whole_key(b)) {
-            a->done = b->done = a->step->count - 1;
-        } else if (!more_a || !more_b || parting_current_key(a) != parting_current_key(b)) {
+        if (!more_a || !more_b ||
+            (!parting_skip_equal(a, b) && parting_current_key(a) != parting_current_key(b))) {
             a->side->next = more_a ? parting_point(a) : (struct sky_point){0};
             b->side->next = more_b ? parting_point(b) : (struct sky_point){0};
             return more_a || more_b;
         }
         a->side->common = parting_point(a);
         b->side->common = parting_point(b);
-        a->done++;
-        b->done++;
+        parting_advance(a);
+        parting_advance(b);
     }
 }
 
@@ -166,7 +180,6 @@ static int parting_start(struct walk *walk, struct sky_parting_side *side, bool 
     walk->everywhere = everywhere;
     side->common = (struct sky_point){0};
     SKY_TRY(sky_cursor_open(side->query->trace, &walk->cursor));
-    sky_cursor_watch(walk->cursor, parting_watch, walk);
     return sky_cursor_seek(walk->cursor, side->thread, range->from,
                            range->to ? range->to : SKY_END);
 }

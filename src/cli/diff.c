@@ -91,10 +91,13 @@ static void compare(struct comparison *state)
     cli_check(sky_changes_find(&state->hists[0], &state->hists[1], &state->changes));
     if (state->hists[0].sampled)
         return;
-    bool everywhere = opt.everywhere || state->queries[0].filter.function;
-    state->parted = find_parting(state, everywhere);
-    if (!state->parted && !everywhere)
-        state->parted = state->in_runtime = find_parting(state, true);
+    state->parted = find_parting(state, true);
+    if (!state->parted || opt.everywhere || state->queries[0].filter.function)
+        return;
+    struct sky_parting_side first[2] = {state->sides[0], state->sides[1]};
+    state->in_runtime = !find_parting(state, false);
+    if (state->in_runtime)
+        memcpy(state->sides, first, sizeof first);
 }
 
 static uint32_t tid_of(const struct sky_parting_side *side)
