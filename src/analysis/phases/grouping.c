@@ -1,18 +1,24 @@
 #include "analysis/phases/grouping.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Clusters split once they are about twice this far apart. */
 static const double least_deviation = 0.04;
 /* A cluster with less of the run than this joins its neighbours. */
 static const double least_share = 0.01;
 
+enum {
+    EVIDENCE = 16 /* twice a log-likelihood ratio */
+};
+
 struct grouping {
     struct sky_phases *phases;
     struct sky_interval *intervals;
     const struct sky_point *points;
     size_t count;
-    double least_variance;
+    double noise;          /* of sampling, in each dimension */
+    double least_variance; /* that, and what is too slight to matter */
     double total_weight;
     SKY_VEC(double) trust; /* by interval: its weight in the fit */
     struct sky_centres centres;
@@ -52,7 +58,7 @@ static bool is_transition(const struct grouping *grouping, size_t index)
         return false;
 
     double change = sky_squared_distance(point - 1, point + 1);
-    double noise = grouping->least_variance * SKY_DIMENSIONS;
+    double slack = grouping->least_variance * SKY_DIMENSIONS;
     bool settled_before = !same_thread(grouping, index - 2, index) ||
                           sky_squared_distance(point - 2, point - 1) < change / 4;
     bool settled_after = !same_thread(grouping, index + 2, index) ||
@@ -61,7 +67,7 @@ static bool is_transition(const struct grouping *grouping, size_t index)
         fminf(sky_squared_distance(point, point - 1), sky_squared_distance(point, point + 1));
 
     return settled_before && settled_after && nearer > 4 * grouping->least_variance &&
-           distance_to_mixture(point, point - 1, point + 1) < fmin(nearer / 2, change / 16 + noise);
+           distance_to_mixture(point, point - 1, point + 1) < fmin(nearer / 2, change / 16 + slack);
 }
 
 static int weigh_intervals(struct grouping *grouping)
@@ -79,23 +85,103 @@ static int weigh_intervals(struct grouping *grouping)
     return 0;
 }
 
-static void assign_intervals(struct grouping *grouping)
+/* Sampling noise must not break a phase: leaving one for a single interval takes strong evidence.
+ */
+static void smooth_intervals(struct grouping *grouping)
 {
-    double weights[SKY_PHASES_MAX] = {0};
+    const struct sky_point *centres = grouping->centres.list;
+
+    for (size_t i = 0; i < grouping->count; i++) {
+        size_t before = same_thread(grouping, i - 1, i) ? i - 1 : i + 1;
+        size_t after = same_thread(grouping, i + 1, i) ? i + 1 : i - 1;
+        uint32_t own = grouping->intervals[i].phase;
+
+        if (!same_thread(grouping, before, i) || grouping->intervals[after].phase == own ||
+            grouping->intervals[before].phase == own)
+            continue;
+
+        double to_before =
+            sky_squared_distance(&grouping->points[i], &centres[grouping->intervals[before].phase]);
+        double to_after =
+            sky_squared_distance(&grouping->points[i], &centres[grouping->intervals[after].phase]);
+
+        if (fmin(to_before, to_after) - sky_squared_distance(&grouping->points[i], &centres[own]) <
+            EVIDENCE * grouping->noise)
+            grouping->intervals[i].phase =
+                grouping->intervals[to_before <= to_after ? before : after].phase;
+    }
+}
+
+static void assign_intervals(struct grouping *grouping, double weights[SKY_PHASES_MAX])
+{
+    memset(weights, 0, SKY_PHASES_MAX * sizeof *weights);
+    for (size_t i = 0; i < grouping->count; i++) {
+        struct sky_interval *interval = &grouping->intervals[i];
+
+        interval->phase = sky_nearest_centre(&grouping->centres, &grouping->points[i]);
+        weights[interval->phase] += (double)interval->weight;
+    }
+}
+
+/* Whether two clusters are one that noise has split: close together, and shuffled in time. */
+static bool are_one_phase(const struct grouping *grouping, uint32_t a, uint32_t b)
+{
+    double in_a = 0;
+    double in_b = 0;
+    double crossings = 0;
+
+    if (sky_squared_distance(&grouping->centres.list[a], &grouping->centres.list[b]) >=
+        SKY_DIMENSIONS * grouping->noise)
+        return false;
+    for (size_t i = 0; i < grouping->count; i++) {
+        uint32_t phase = grouping->intervals[i].phase;
+
+        in_a += phase == a;
+        in_b += phase == b;
+        crossings += (phase == a || phase == b) && same_thread(grouping, i, i + 1) &&
+                     grouping->intervals[i + 1].phase == a + b - phase;
+    }
+    /* A random order would cross twice as often as this. */
+    return crossings > 2 && crossings * (in_a + in_b) > in_a * in_b;
+}
+
+static void merge_shuffled_clusters(struct grouping *grouping, double weights[SKY_PHASES_MAX])
+{
+    struct sky_point *centres = grouping->centres.list;
+
+    for (uint32_t a = 0; a < grouping->centres.count; a++) {
+        for (uint32_t b = 0; b < a; b++) {
+            if (weights[a] > 0 && weights[b] > 0 && are_one_phase(grouping, a, b)) {
+                weights[b] += weights[a];
+                sky_point_approach(&centres[b], &centres[a], weights[a] / weights[b]);
+                weights[a] = 0;
+            }
+        }
+    }
+}
+
+static void drop_small_clusters(struct grouping *grouping, const double weights[SKY_PHASES_MAX])
+{
     struct sky_centres *centres = &grouping->centres;
     size_t count = centres->count;
     /* At this limit the largest cluster always stays. */
     double least_weight = fmin(least_share, 0.5 / (double)count) * grouping->total_weight;
 
-    for (size_t i = 0; i < grouping->count; i++)
-        weights[sky_nearest_centre(centres, &grouping->points[i])] +=
-            (double)grouping->intervals[i].weight;
     centres->count = 0;
     for (size_t i = 0; i < count; i++)
         if (weights[i] >= least_weight)
             centres->list[centres->count++] = centres->list[i];
-    for (size_t i = 0; i < grouping->count; i++)
-        grouping->intervals[i].phase = sky_nearest_centre(centres, &grouping->points[i]);
+}
+
+static void label_intervals(struct grouping *grouping)
+{
+    double weights[SKY_PHASES_MAX];
+
+    assign_intervals(grouping, weights);
+    merge_shuffled_clusters(grouping, weights);
+    drop_small_clusters(grouping, weights);
+    assign_intervals(grouping, weights);
+    smooth_intervals(grouping);
 }
 
 /* Numbers the phases as they first appear, and moves each centre to the mean of its phase. */
@@ -115,13 +201,11 @@ static int list_phases(struct grouping *grouping)
         interval->phase = numbers[interval->phase] - 1;
 
         struct sky_phase *phase = &phases->list.items[interval->phase];
-        float *mean = grouping->centres.list[interval->phase].at;
 
         phase->interval_count++;
         phase->weight += (double)interval->weight;
-        for (size_t d = 0; d < SKY_DIMENSIONS; d++)
-            mean[d] += (grouping->points[i].at[d] - mean[d]) *
-                       (float)((double)interval->weight / phase->weight);
+        sky_point_approach(&grouping->centres.list[interval->phase], &grouping->points[i],
+                           (double)interval->weight / phase->weight);
     }
     SKY_VEC_EACH(phase, &phases->list)
         phase->weight /= grouping->total_weight;
@@ -161,7 +245,7 @@ static int group(struct grouping *grouping, size_t max_phases)
                                                   .max_centres = max_phases,
                                                   .least_variance = grouping->least_variance},
                        &grouping->centres));
-    assign_intervals(grouping);
+    label_intervals(grouping);
     SKY_TRY(list_phases(grouping));
     choose_representatives(grouping);
     return 0;
@@ -174,6 +258,7 @@ int sky_phases_group(struct sky_phases *phases, const struct sky_projection *pro
                                 .intervals = phases->intervals.items,
                                 .points = projection->points.items,
                                 .count = phases->intervals.count,
+                                .noise = projection->noise,
                                 .least_variance =
                                     least_deviation * least_deviation + projection->noise};
     int result = group(&grouping, max_phases);

@@ -7,7 +7,6 @@
 #include "analysis/phases/kmeans.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     MAX_FITTED_POINTS = 2000,
@@ -55,6 +54,12 @@ float sky_squared_distance(const struct sky_point *a, const struct sky_point *b)
     for (size_t i = 0; i < SKY_DIMENSIONS; i++)
         difference.at[i] = a->at[i] - b->at[i];
     return sky_point_dot(&difference, &difference);
+}
+
+void sky_point_approach(struct sky_point *point, const struct sky_point *target, double fraction)
+{
+    for (size_t i = 0; i < SKY_DIMENSIONS; i++)
+        point->at[i] += (target->at[i] - point->at[i]) * (float)fraction;
 }
 
 size_t sky_nearest_centre(const struct sky_centres *centres, const struct sky_point *point)
@@ -115,26 +120,14 @@ static bool assign_members(struct fit *fit)
     return moved;
 }
 
-static void weigh_clusters(const struct fit *fit, double weights[SKY_PHASES_MAX])
-{
-    memset(weights, 0, fit->centres.count * sizeof *weights);
-    SKY_VEC_EACH(member, &fit->members)
-        weights[member->centre] += member->weight;
-}
-
 static void move_centres(struct fit *fit)
 {
-    double weights[SKY_PHASES_MAX];
+    double weights[SKY_PHASES_MAX] = {0};
 
-    weigh_clusters(fit, weights);
-    for (size_t i = 0; i < fit->centres.count; i++)
-        if (weights[i] > 0)
-            fit->centres.list[i] = (struct sky_point){0};
     SKY_VEC_EACH(member, &fit->members) {
-        float share = (float)(member->weight / weights[member->centre]);
-
-        for (size_t i = 0; i < SKY_DIMENSIONS; i++)
-            fit->centres.list[member->centre].at[i] += share * member->point.at[i];
+        weights[member->centre] += member->weight;
+        sky_point_approach(&fit->centres.list[member->centre], &member->point,
+                           member->weight / weights[member->centre]);
     }
 }
 
@@ -192,14 +185,15 @@ static void add_centre(struct fit *fit)
 
 static double information_criterion(const struct fit *fit, double least_variance)
 {
-    double weights[SKY_PHASES_MAX];
+    double weights[SKY_PHASES_MAX] = {0};
     double count = fit->total_weight;
     double error = error_with(fit, NULL);
     double variance = fmax(error / (count * SKY_DIMENSIONS), least_variance);
     double likelihood = -count * SKY_DIMENSIONS / 2 * log(variance) - error / (2 * variance);
     double parameters = (double)fit->centres.count * (SKY_DIMENSIONS + 1);
 
-    weigh_clusters(fit, weights);
+    SKY_VEC_EACH(member, &fit->members)
+        weights[member->centre] += member->weight;
     for (size_t i = 0; i < fit->centres.count; i++)
         if (weights[i] > 0)
             likelihood += weights[i] * log(weights[i] / count);

@@ -31,3 +31,5 @@ int sky_kmeans(const struct sky_kmeans_input *input, struct sky_centres *centres
 size_t sky_nearest_centre(const struct sky_centres *centres, const struct sky_point *point);
 float sky_point_dot(const struct sky_point *a, const struct sky_point *b);
 float sky_squared_distance(const struct sky_point *a, const struct sky_point *b);
+/* Moves `point` this fraction of the way: the step of a running mean. */
+void sky_point_approach(struct sky_point *point, const struct sky_point *target, double fraction);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/phases/vectors.h"
+#include "format/bytes.h"
 
 struct part_header {
     uint64_t sampled, interval, sites, intervals;
@@ -47,8 +48,7 @@ void sky_vectors_write_part(const struct sky_vectors *vectors, struct sky_out *o
 struct reading {
     struct sky_vectors *vectors;
     const struct sky_query *query;
-    const uint8_t *next;
-    size_t left;
+    struct sky_input input;
     SKY_VEC(uint32_t) sites; /* ours, by the part's numbers */
     struct sky_sparse_sum sum;
     struct sky_vector_list list;
@@ -56,12 +56,10 @@ struct reading {
 
 static int take(struct reading *reading, void *value, size_t size)
 {
-    if (size > reading->left)
-        return sky_fail(SKY_ERR_TRUNCATED, "the part ends early");
-    memcpy(value, reading->next, size);
-    reading->next += size;
-    reading->left -= size;
-    return 0;
+    struct sky_bytes bytes = sky_input_take(&reading->input, size);
+
+    memcpy(value, bytes.data, bytes.size);
+    return reading->input.failed ? sky_fail(SKY_ERR_TRUNCATED, "the part ends early") : 0;
 }
 
 static int require(bool condition)
@@ -124,14 +122,14 @@ static int read_part(struct reading *reading)
         SKY_TRY(read_site(reading));
     for (uint64_t i = 0; i < header.intervals; i++)
         SKY_TRY(read_interval(reading));
-    SKY_TRY(require(reading->left == 0));
+    SKY_TRY(require(reading->input.left == 0));
     return sky_vectors_append(vectors, &reading->list);
 }
 
 int sky_vectors_read_part(struct sky_vectors *vectors, const struct sky_query *query,
                           const uint8_t *bytes, size_t size)
 {
-    struct reading reading = {.vectors = vectors, .query = query, .next = bytes, .left = size};
+    struct reading reading = {.vectors = vectors, .query = query, .input = {bytes, size, false}};
     int result = read_part(&reading);
 
     SKY_VEC_FREE(&reading.sites);

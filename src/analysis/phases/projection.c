@@ -4,6 +4,8 @@
 
 /* Whole numbers add up the same in any order. Roots of shares are held in these units. */
 static const double fixed_one = 1 << 20;
+/* Splitting pure noise stops paying once the variance floor is half of its variance. */
+static const double noise_margin = 0.65;
 
 /* A site counts towards two features: its function, and its block or (for samples) its line. */
 struct site_features {
@@ -111,7 +113,7 @@ static double estimate_noise(struct projector *projector, uint64_t longest)
     SKY_VEC_SORT(&projector->noises, compare_doubles);
     if (projector->noises.count > 0)
         noisy = projector->noises.items[projector->noises.count * 9 / 10];
-    return 0.25 / (double)longest + noisy / SKY_DIMENSIONS;
+    return noise_margin * (0.25 / (double)longest + noisy / SKY_DIMENSIONS);
 }
 
 static int project_all(struct projector *projector, struct sky_projection *projection)

@@ -13,7 +13,7 @@
 
 struct sky_projection {
     SKY_VEC(struct sky_point) points; /* by interval */
-    /* The variance that sampling alone gives a whole interval in each dimension; 0 for a trace. */
+    /* A floor for the variance in each dimension, from the noise of sampling; 0 for a trace. */
     double noise;
 };
 

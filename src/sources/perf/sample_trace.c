@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "format/encode.h"
+#include "format/bytes.h"
 #include "sources/sampler/running.h"
 #include "symbols/jit.h"
 
@@ -34,7 +34,7 @@ struct thread {
     bool exited;
     char name[16];
     struct sky_control control;
-    SKY_VEC(uint8_t) chunk;
+    struct sky_buffer chunk;
 };
 
 struct sky_sample_trace {
@@ -76,14 +76,14 @@ static int flush_thread(struct sky_sample_trace *trace, uint32_t index)
     struct sky_raw_chunk chunk = {.thread = index,
                                   .space = thread->space,
                                   .sequence = thread->chunks,
-                                  .control = {thread->chunk.items, thread->chunk.count}};
+                                  .control = sky_buffer_bytes(&thread->chunk)};
 
-    if (thread->chunk.count == 0)
+    if (thread->chunk.size == 0)
         return 0;
     SKY_TRY(sky_writer_chunk(trace->writer, &chunk));
     thread->chunks++;
     thread->control = (struct sky_control){0};
-    SKY_VEC_FREE(&thread->chunk);
+    sky_buffer_free(&thread->chunk);
     return 0;
 }
 
@@ -97,17 +97,11 @@ static int emit(struct sky_sample_trace *trace, uint32_t index, const struct sky
     struct thread *thread = &trace->threads.items[index];
     const struct process *process = process_of(trace, index);
 
-    if (thread->space != process->space || thread->chunk.count >= CHUNK_SIZE)
+    if (thread->space != process->space || thread->chunk.size >= CHUNK_SIZE)
         SKY_TRY(flush_thread(trace, index));
     thread->space = process->space;
-    SKY_TRY(SKY_VEC_RESERVE(&thread->chunk,
-                            thread->chunk.count + SKY_SEGMENT_ROOM + sky_event_room(event)));
-
-    uint8_t *at = thread->chunk.items + thread->chunk.count;
-
-    at = sky_put_generation(at, &thread->control, process->generation);
-    thread->chunk.count = sky_put_event(at, &thread->control, event) - thread->chunk.items;
-    return 0;
+    sky_buffer_event(&thread->chunk, &thread->control, process->generation, event);
+    return thread->chunk.failed ? sky_fail_nomem() : 0;
 }
 
 /* Gives the process a copy of its parent's space, or else one that holds only the kernel. */
@@ -525,7 +519,7 @@ void sky_sample_trace_close(struct sky_sample_trace *trace)
     SKY_VEC_EACH(process, &trace->processes)
         free(process->jit_dump);
     SKY_VEC_EACH(thread, &trace->threads)
-        SKY_VEC_FREE(&thread->chunk);
+        sky_buffer_free(&thread->chunk);
     SKY_VEC_FREE(&trace->processes);
     SKY_VEC_FREE(&trace->threads);
     SKY_VEC_FREE(&trace->chain);
