@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -16,4 +17,23 @@ const char *fuzz_file(const uint8_t *data, size_t size)
     if (ftruncate(fd, 0) < 0 || pwrite(fd, data, size, 0) != (ssize_t)size)
         abort();
     return path;
+}
+
+static char output_path[] = P_tmpdir "/skytrace-fuzz-XXXXXX";
+
+static void remove_output(void)
+{
+    unlink(output_path);
+}
+
+const char *fuzz_output(void)
+{
+    static bool created;
+    if (!created) {
+        int fd = mkstemp(output_path);
+        if (fd < 0 || close(fd) < 0 || atexit(remove_output))
+            abort();
+        created = true;
+    }
+    return output_path;
 }

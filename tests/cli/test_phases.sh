@@ -1,0 +1,63 @@
+# shellcheck source=tests/cli/phase_checks.sh
+source "$(dirname "$0")/phase_checks.sh"
+need jq
+
+# Prints a line "LETTER POSITION" for each mark.
+marks() { "$EXAMPLES/list_marks" "$1" | sed -E 's/.* at ([0-9]+): (.) .*/\2 \1/'; }
+
+skytrace record -- "$PLANTED" rounds 300 ABCDEFACDBFEA >/dev/null
+marks trace.sky >truth
+total=$(trace_info instructions)
+skytrace phases trace.sky --json >phases.json
+assert_planted phases.json truth '.start + .length / 2'
+assert_true "([.intervals[].length] | add) == $total and ([.phases[].weight] | add - 1 | fabs) < 1e-6" phases.json
+assert_true '[.phases[:4][].functions[0].name] == ["work_a", "work_b", "work_c", "work_d_or_e"]' phases.json
+assert_matches "$(skytrace phases trace.sky)" $'\n0+1+2+3+4+5+0+2+3+1+5+4+0+\n'
+skytrace phases trace.sky --interval 1700k --json >odd.json
+assert_planted odd.json truth '.start + .length / 2'
+
+# Vectors: each line holds exactly one interval, and the points and weights go with them.
+skytrace export trace.sky --to bbv --interval 1M -o run.bb
+assert_eq "$(grep -cvE '^T(:[1-9][0-9]*:[1-9][0-9]* )+$' run.bb)" 0 "malformed lines"
+awk -F '[: ]+' '{ sum = 0; for (i = 3; i <= NF; i += 2) sum += $i; print sum }' run.bb | uniq -c | xargs >sums
+assert_eq "$(cat sums)" "$((total / 1000000)) 1000000 1 $((total % 1000000))"
+skytrace export trace.sky --to simpoints --interval 1M -o run.simpoints
+skytrace phases trace.sky --interval 1M --json >fixed.json
+assert_eq "$(cat run.simpoints)" "$(jq -r '.phases[] | "\(.representative) \(.id)"' fixed.json)"
+assert_eq "$(awk '{ printf "%.6f %d\n", $1, $2 }' run.weights)" \
+    "$(jq -r '.phases[] | "\(.weight) \(.id)"' fixed.json | awk '{ printf "%.6f %d\n", $1, $2 }')"
+
+# Shards and packing change nothing.
+skytrace pack trace.sky
+skytrace phases trace.sky --json >packed.json
+assert_same_file phases.json packed.json
+assert_shards_agree phases.json phases trace.sky --json
+assert_shards_agree run.bb export trace.sky --to bbv --interval 1M
+assert_shards_agree run.simpoints export trace.sky --to simpoints --interval 1M
+assert_same_file run.weights merged.weights
+
+# Ids last from run to run, and a new phase gets a new one.
+skytrace phases trace.sky --db kept >/dev/null
+skytrace record -o next.sky -- "$PLANTED" rounds 300 EDA >/dev/null
+assert_matches "$(skytrace phases next.sky --db kept)" $'\n4+3+0+\n'
+skytrace record -o next.sky -- awk 'BEGIN { for (i = 0; i < 1e6; i++) n += i }'
+assert_matches "$(skytrace phases next.sky --db kept)" $'\n6+\n'
+echo "my notes" >notes
+assert_fails 1 "not a file of phase signatures" skytrace phases next.sky --db notes
+assert_eq "$(cat notes)" "my notes"
+
+for letter in A C F; do
+    skytrace record -o steady.sky -- "$PLANTED" rounds 1500 $letter >/dev/null
+    assert_contains "$(skytrace phases steady.sky)" "1 phase in"
+done
+
+# Threads share their phases; a simulator gets one thread.
+skytrace record -o threads.sky -- "$PLANTED" rounds 300 AB BAA >/dev/null
+skytrace phases threads.sky --json >threads.json
+assert_true '(.phases | length) == 2 and ([.intervals[].thread] | unique | length) == 2' threads.json
+assert_fails 0 "took thread $(jq '.intervals[-1].thread' threads.json), the longest of 2" \
+    skytrace export threads.sky --to bbv -o threads.bb
+
+assert_fails 1 "use longer ones" skytrace phases trace.sky --interval 1
+assert_fails 2 "at least 1" skytrace phases trace.sky --interval 0
+assert_fails 2 "give --weights" skytrace export trace.sky --to simpoints -o -
