@@ -11,5 +11,5 @@ foreach(arch x86_64 aarch64)
     continue()
   endif()
   # Position-independent, so that it does not share addresses with a static command.
-  sky_cross_companion(init-${arch} ${SKY_${arch}_CC} SOURCES init.c FLAGS -static-pie -fPIE)
+  sky_cross_companion(init-${arch} ${SKY_${arch}_CC} SOURCES init.c FLAGS -fPIE LINK -static-pie)
 endforeach()

@@ -45,7 +45,7 @@ enum qemu_record {
     QEMU_SYSCALL_RESULT, /* time, value */
     QEMU_CPU,            /* the virtual CPU that runs from here on */
     QEMU_TASK_OUT,       /* time, the key under which the running task is put aside */
-    QEMU_TASK_IN,        /* time, the key of the task that goes on after the last block */
+    QEMU_TASK_IN,        /* time, the key of the task that goes on after the next branch */
     QEMU_PORT,           /* struct qemu_port_message, cut short after its data */
 };
 
@@ -56,9 +56,8 @@ enum qemu_trait {
     QEMU_TRAPS_AFTER = 4,    /* completes, and then enters a handler */
     QEMU_REPEATS = 8,        /* QEMU starts it anew for each round */
     QEMU_RARELY_FAULTS = 16, /* if it seems to, its target is more likely to blame */
-    /* The first instruction of what looks like one of Linux's vectors, and of one for faults. */
-    QEMU_VECTOR = 32,
-    QEMU_FAULT_VECTOR = 64,
+    QEMU_VECTOR = 32,        /* starts what looks like one of Linux's vectors */
+    QEMU_FAULT_VECTOR = 64,  /* if a vector starts here, it is one for faults */
 };
 
 struct qemu_insn {

@@ -161,6 +161,11 @@ int qemu_code_add_file(struct qemu_code *code, const char *path)
     int module = sky_namer_add_elf(code->namer, elf);
     SKY_TRY(module);
     Elf *handle = sky_elf_handle(sky_namer_elf(code->namer, module));
+    GElf_Ehdr header;
+    if (gelf_getehdr(handle, &header)) {
+        const struct sky_module *loads = sky_elf_module(sky_namer_elf(code->namer, module));
+        SKY_TRY(sky_map_put(&code->entries, module, sky_module_offset(loads, header.e_entry)));
+    }
     struct sky_mapped file;
     SKY_TRY(sky_file_map(&file, path));
     int result = 0;
@@ -172,8 +177,15 @@ int qemu_code_add_file(struct qemu_code *code, const char *path)
     return result;
 }
 
+bool qemu_code_is_entry(const struct qemu_code *code, const struct qemu_block *block)
+{
+    const uint64_t *entry = sky_map_find(&code->entries, block->mapping.module);
+    return entry && *entry == qemu_block_offset(block);
+}
+
 void qemu_code_free(struct qemu_code *code)
 {
+    sky_map_free(&code->entries);
     sky_namer_close(code->namer);
     SKY_VEC_FREE(&code->blocks);
     SKY_VEC_FREE(&code->links);

@@ -52,6 +52,7 @@ struct qemu_code {
     /* From the hash of a page of a file to an index into `mappings`: that of its segment, placed as
      * if the page were at address 0. */
     struct sky_map file_pages;
+    struct sky_map entries; /* from each of those files' modules to the offset of its entry point */
     struct sky_map handlers; /* from address to signal number, or to 0 where that is unclear */
     struct sky_arena arena;
     uint32_t last_stamp;
@@ -70,7 +71,15 @@ int qemu_code_add_file(struct qemu_code *code, const char *path);
 
 /* The signal whose handler starts at `pc`, or NULL if no handler is known there. */
 const uint64_t *qemu_code_handler(const struct qemu_code *code, uint64_t pc);
+/* Whether a machine's program starts with this block. */
+bool qemu_code_is_entry(const struct qemu_code *code, const struct qemu_block *block);
 void qemu_code_free(struct qemu_code *code);
+
+/* Where the block lies in its module's file. */
+static inline uint64_t qemu_block_offset(const struct qemu_block *block)
+{
+    return block->pc - block->mapping.address + block->mapping.offset;
+}
 
 /* The address after the branch and its slot. */
 static inline uint64_t qemu_step_fall(const struct qemu_step *step)

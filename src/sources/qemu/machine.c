@@ -103,6 +103,7 @@ static int machine_switch_out(struct qemu_machine *machine, struct qemu_cpu *cpu
     machine_note_switch(machine, cpu, false);
     SKY_TRY(sky_map_put(&machine->asleep, cpu->out_key, (uintptr_t)cpu->task));
     cpu->task = NULL;
+    cpu->switching = false;
     return 0;
 }
 
@@ -132,6 +133,12 @@ ssize_t qemu_machine_run(struct qemu_machine *machine, const uint32_t *words, si
     struct qemu_cpu *cpu = &machine->cpus.items[machine->cpu];
     if (words[0] >= code->links.count)
         return 0;
+    if (cpu->task && cpu->switching) {
+        const struct qemu_block *last = &code->blocks.items[cpu->task->thread.block];
+        if (last->first_branch < last->count)
+            SKY_TRY(machine_switch_out(machine, cpu));
+        count = 1;
+    }
     if (!cpu->task) {
         uint64_t pc = code->links.items[words[0]].pc;
         /* An x86 CPU starts in 16-bit mode, and is surely past 32-bit mode once in the kernel. */
@@ -171,7 +178,8 @@ int qemu_machine_record(struct qemu_machine *machine, enum qemu_record kind, con
     case QEMU_TASK_IN:
         cpu->switch_time = words[0];
         cpu->in_key = words[1];
-        return machine_switch_out(machine, cpu);
+        cpu->switching = true;
+        return 0;
     default:
         return 0;
     }

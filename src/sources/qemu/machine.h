@@ -13,6 +13,7 @@ struct qemu_cpu {
     struct qemu_machine_task *task; /* NULL from a switch until the next block */
     uint64_t out_key, in_key, switch_time;
     bool started;
+    bool switching; /* at the next branch */
 };
 
 struct qemu_machine {

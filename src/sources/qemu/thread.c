@@ -179,8 +179,12 @@ static void thread_return(struct qemu_thread *thread, const struct qemu_block *b
         thread_note_handler(thread, block, SKY_INTERRUPT_EXTERNAL);
         return;
     }
+    bool was_held = thread->frames.count && SKY_VEC_LAST(&thread->frames).ticket.held;
     thread_resume(thread, block->pc);
     thread->in_user_mode = code->whole_machine && block->pc < code->guest->kernel_start;
+    /* A fault of a program's first instruction also returns there, but not from a system call. */
+    if (thread->in_user_mode && !was_held && qemu_code_is_entry(code, block))
+        qemu_journal_event(&thread->journal, &(struct sky_event){.kind = SKY_EVENT_EXEC});
     if (thread->in_user_mode && !thread->place.owed.held) {
         thread_abandon_frames(thread);
         thread->frames.count = 0;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 struct view_page {
-    uint64_t host_page;           /* 0 if only the end of a block has reached into it */
+    uint64_t host_page;            /* 0 if only the end of a block has reached into it */
     size_t mapping, mappings_seen; /* the newest one over it, plus 1, among the first so many */
     uint8_t bytes[QEMU_PAGE];
     bool known[QEMU_PAGE];
@@ -66,8 +66,9 @@ static bool view_shows_origin(struct qemu_view *view, struct view_page *page,
         if (block->pc - mapping->address < mapping->size)
             page->mapping = page->mappings_seen + 1;
     }
-    return page->mapping ? view_same_origin(&view->mappings.items[page->mapping - 1], &block->mapping)
-                         : block->mapping.module == SKY_NONE;
+    return page->mapping
+               ? view_same_origin(&view->mappings.items[page->mapping - 1], &block->mapping)
+               : block->mapping.module == SKY_NONE;
 }
 
 static int view_add_mapping(struct qemu_view *view, struct sky_mapping mapping)
@@ -126,8 +127,8 @@ static int view_store_block(struct qemu_view *view, const struct qemu_block *blo
     unsigned found = 0;
     for (const struct qemu_step *step = block->steps; step < block->steps + block->count; step++) {
         struct qemu_poke poke = {step->pc, SKY_MIN(step->insn.size, SKY_MAX_INSN_SIZE), {0}};
-        unsigned differs = view_store(pages, block->pc / QEMU_PAGE,
-                                      block->bytes + (step->pc - block->pc), &poke);
+        unsigned differs =
+            view_store(pages, block->pc / QEMU_PAGE, block->bytes + (step->pc - block->pc), &poke);
         /* An old block that disagrees is another thread's, logged before the change. */
         if ((differs & VIEW_CHANGED) && !block->has_run)
             SKY_TRY(SKY_VEC_PUSH(&view->pokes, poke));
@@ -150,10 +151,9 @@ int qemu_view_admit(struct qemu_view *view, uint32_t id)
         return sky_fail_nomem();
     SKY_TRY(view_claim_page(view, pages[0], block));
     SKY_TRY(view_store_block(view, block, pages));
-    const struct sky_mapping *mapping = &block->mapping;
-    if (!block->has_run && mapping->module != SKY_NONE)
-        SKY_TRY(sky_namer_ran(view->code->namer, mapping->module,
-                              block->pc - mapping->address + mapping->offset, block->size));
+    if (!block->has_run && block->mapping.module != SKY_NONE)
+        SKY_TRY(sky_namer_ran(view->code->namer, block->mapping.module, qemu_block_offset(block),
+                              block->size));
     if (block->target_space != view->space)
         link->target_size = 0;
     block->target_space = view->space;

@@ -55,8 +55,10 @@ static void plugin_find_origin(struct translation *block)
 {
     struct qemu_block_definition *head = &block->head;
     const char *host = qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block->tb, 0));
+    memset(block->opening, 0, sizeof block->opening);
     if (!host)
         return;
+    memcpy(block->opening, host, SKY_MIN(sizeof block->opening, QEMU_PAGE - head->pc % QEMU_PAGE));
     const char *page = host - head->pc % QEMU_PAGE;
     head->host_page = (uintptr_t)page;
     if (!plugin.channel->whole_machine)
@@ -75,8 +77,8 @@ static void plugin_translate(qemu_id id, struct qemu_plugin_tb *tb)
         return;
     struct translation block;
     plugin_read_block(tb, &block);
-    traits_find(&block);
     plugin_find_origin(&block);
+    traits_find(&block);
     if (is_port) /* its contents change with each message */
         block.head.page_hash = 0;
     const struct iovec parts[] = {{&block.head, sizeof block.head},

@@ -22,6 +22,7 @@ struct translation {
     struct qemu_insn insns[QEMU_MAX_BLOCK_INSNS];
     uint8_t bytes[QEMU_MAX_BLOCK_BYTES + 32]; /* zeroes follow the code, for matching patterns */
     size_t size;
+    uint8_t opening[16]; /* the code at its start, even past its end */
     struct qemu_plugin_tb *tb;
 };
 

@@ -90,7 +90,7 @@ static void x86_find(struct translation *block)
         if (status == ZYDIS_STATUS_NO_MORE_DATA && i && i + 1 == block->head.count && at_page_end)
             block->size -= block->insns[--block->head.count].size;
     }
-    block->insns[0].traits |= x86_vector_traits(block->bytes);
+    block->insns[0].traits |= x86_vector_traits(block->opening);
 }
 
 static unsigned aarch64_traits(uint32_t word)
@@ -172,7 +172,7 @@ void traits_find(struct translation *block)
 {
     enum {
         AARCH64_ADD_X0_TO_SP = 0x8b2063ff,
-        AARCH64_ASYNCHRONOUS = 0x180
+        AARCH64_SYNCHRONOUS_VECTORS = 0x200
     };
     if (plugin.guest->arch == SKY_ARCH_X86_64) {
         x86_find(block);
@@ -181,9 +181,11 @@ void traits_find(struct translation *block)
     const uint8_t *code = block->bytes;
     for (uint32_t i = 0; i < block->head.count; code += block->insns[i++].size)
         block->insns[i].traits = block->insns[i].size ? traits_of(code) : QEMU_ALWAYS_FAULTS;
+    if (plugin.guest->arch != SKY_ARCH_AARCH64)
+        return;
     /* Linux's vectors check for a stack overflow with this, right after making room. */
-    if (plugin.guest->arch == SKY_ARCH_AARCH64 &&
-        sky_word_little(block->bytes + 4) == AARCH64_ADD_X0_TO_SP)
-        block->insns[0].traits |=
-            QEMU_VECTOR | (block->head.pc & AARCH64_ASYNCHRONOUS ? 0 : QEMU_FAULT_VECTOR);
+    if (sky_word_little(block->opening + 4) == AARCH64_ADD_X0_TO_SP)
+        block->insns[0].traits |= QEMU_VECTOR;
+    if (block->head.pc % AARCH64_SYNCHRONOUS_VECTORS == 0)
+        block->insns[0].traits |= QEMU_FAULT_VECTOR;
 }
