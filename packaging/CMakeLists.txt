@@ -22,6 +22,10 @@ endif()
 file(GLOB documents CONFIGURE_DEPENDS ../*.md)
 install(FILES ${documents} TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
+# These are built into the executable, so their notices go with it.
+foreach(package libiberty-dev libjansson-dev libxxhash-dev node-d3)
+  install(FILES /usr/share/doc/${package}/copyright TYPE DOC RENAME copyright.${package} OPTIONAL)
+endforeach()
 install(DIRECTORY ../docs TYPE DOC)
 install(PROGRAMS ../scripts/skytrace-sbatch TYPE BIN)
 
