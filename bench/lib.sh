@@ -11,6 +11,12 @@ die() {
     exit 1
 }
 
+# Prints the lines of the list that belong to the given sets or programs.
+workloads() {
+    awk -v chosen=" $* " '!/^#/ && NF && (chosen ~ / all / || index(chosen, " " $1 " ") ||
+        index(chosen, " " $2 " "))' "$bench_source/workloads/list"
+}
+
 # Builds the named inputs (targets of workloads/Makefile) unless they are up to date.
 prepare() {
     mkdir -p "$inputs"
