@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analysis/access_text.h"
 #include "analysis/describe.h"
 #include "base/arena.h"
 #include "base/text.h"
@@ -38,6 +39,7 @@ struct sky_listing {
     struct sky_listing_options options;
     struct sky_out *out;
     struct sky_cursor *cursor;
+    struct sky_accesses *accesses; /* NULL without data addresses */
     struct sky_out scratch;
     struct sky_arena cache;
     size_t cache_size;
@@ -154,8 +156,8 @@ static void listing_write_source(struct sky_listing *listing, const struct sky_s
     }
 }
 
-static void listing_write_lines(struct sky_listing *listing, const struct sky_step *step,
-                                const struct rendered *rendered)
+static int listing_write_lines(struct sky_listing *listing, const struct sky_step *step,
+                               const struct rendered *rendered)
 {
     struct sky_out *out = listing->out;
     listing_set_position(listing, step->position);
@@ -165,10 +167,16 @@ static void listing_write_lines(struct sky_listing *listing, const struct sky_st
             listing_write_source(listing, &rendered->sources[i]);
         if (length) {
             sky_out_bytes(out, listing->digits + POSITION_DIGITS - listing->width, listing->width);
-            sky_out_bytes(out, rendered->text + rendered->starts[i], length);
+            sky_out_bytes(out, rendered->text + rendered->starts[i], length - 1);
+            if (listing->accesses)
+                SKY_TRY(sky_out_accesses(out, listing->accesses,
+                                         sky_cursor_place(listing->cursor).thread,
+                                         listing->position));
+            sky_out_char(out, '\n');
         }
         listing_count_up(listing);
     }
+    return 0;
 }
 
 static int listing_write_block(struct sky_listing *listing, const struct sky_step *step)
@@ -184,7 +192,7 @@ static int listing_write_block(struct sky_listing *listing, const struct sky_ste
     if (listing->options.addresses_only)
         sky_out_bytes(listing->out, rendered->text + start, end - start);
     else
-        listing_write_lines(listing, step, rendered);
+        SKY_TRY(listing_write_lines(listing, step, rendered));
     return 0;
 }
 
@@ -285,6 +293,9 @@ int sky_listing_open(const struct sky_query *query, const struct sky_listing_opt
         return sky_fail_nomem();
     *listing = (struct sky_listing){.query = query, .options = *options, .out = out, .epoch = 1};
     int status = sky_cursor_open(query->trace, &listing->cursor);
+    if (status >= 0 && !options->addresses_only && !options->events_only &&
+        sky_trace_has_accesses(query->trace))
+        status = sky_accesses_open(query->trace, &listing->accesses);
     if (status < 0) {
         sky_listing_close(listing);
         *result = NULL;
@@ -299,6 +310,7 @@ void sky_listing_close(struct sky_listing *listing)
     if (!listing)
         return;
     sky_cursor_close(listing->cursor);
+    sky_accesses_close(listing->accesses);
     sky_out_discard(&listing->scratch);
     sky_arena_free(&listing->cache);
     free(listing);

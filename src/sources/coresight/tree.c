@@ -138,6 +138,21 @@ static ocsd_datapath_resp_t tree_element(const void *context, ocsd_trc_index_t i
     return tree->error < 0 ? OCSD_RESP_FATAL_SYS_ERR : OCSD_RESP_CONT;
 }
 
+/*
+ * Sees each packet before the decoder does. Only a unit that traces speculation cancels or corrects
+ * what it has said, so here such a packet is damage, on which OpenCSD would crash.
+ */
+static void tree_vet_packet(const void *context, ocsd_datapath_op_t operation,
+                            ocsd_trc_index_t index, const void *parsed, uint32_t size,
+                            const uint8_t *bytes)
+{
+    (void)context, (void)index, (void)size, (void)bytes;
+    ocsd_etmv4_i_pkt *packet = (ocsd_etmv4_i_pkt *)parsed;
+    if (operation == OCSD_OP_DATA && packet->type >= ETM4_PKT_I_COMMIT &&
+        packet->type <= ETM4_PKT_I_CANCEL_F3)
+        packet->type = ETM4_PKT_I_BAD_SEQUENCE;
+}
+
 static int tree_check(ocsd_err_t error, const char *what)
 {
     if (error == OCSD_OK)
@@ -174,6 +189,9 @@ int etm_tree_add(struct etm_tree *tree, const struct etm_unit *unit, struct mach
     uint8_t id = r[ETM_TRCTRACEIDR] % ETM_TRACE_IDS;
     if (tree_source(tree, id)->present)
         return sky_fail(SKY_ERR_DAMAGED, "two trace sources cannot be told apart in their buffer");
+    if (r[ETM_TRCIDR8])
+        return sky_fail(SKY_ERR_UNSUPPORTED,
+                        "trace units that trace speculation (TRCIDR8 is not 0) are not supported");
     /* From ETMv4.4 on, the decoder must know branches with pointer authentication. */
     bool is_recent = (r[ETM_TRCIDR1] >> 4 & 0xf) >= 4;
     ocsd_etmv4_cfg etm = {r[ETM_TRCIDR0],    r[ETM_TRCIDR1],     r[ETM_TRCIDR2],
@@ -185,11 +203,14 @@ int etm_tree_add(struct etm_tree *tree, const struct etm_unit *unit, struct mach
                         r[ETM_TRCIDR8],     r[ETM_TRCDEVARCH], r[ETM_TRCCONFIGR],
                         r[ETM_TRCTRACEIDR], ARCH_AA64,         profile_CortexA};
     *tree_source(tree, id) = (struct etm_source){.present = true, .thread = thread};
-    return tree_check(
+    SKY_TRY(tree_check(
         ocsd_dt_create_decoder(
             tree->handle, unit->is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
             OCSD_CREATE_FLG_FULL_DECODER, unit->is_ete ? (void *)&ete : (void *)&etm, &id),
-        "decode a trace source");
+        "decode a trace source"));
+    return tree_check(ocsd_dt_attach_packet_callback(tree->handle, id, OCSD_C_API_CB_PKT_MON,
+                                                     tree_vet_packet, NULL),
+                      "watch packets");
 }
 
 int etm_tree_gap(struct etm_tree *tree, enum sky_gap_reason reason)

@@ -1,0 +1,4 @@
+pkg_check_modules(COMPRESSORS IMPORTED_TARGET liblzma zlib)
+if(COMPRESSORS_FOUND)
+  sky_module(champsim LINK PkgConfig::COMPRESSORS)
+endif()

@@ -1,0 +1,81 @@
+#include "export/champsim/compressor.h"
+
+#include "flow/parallel.h"
+
+enum {
+    COMPRESSOR_STEP = 64 << 10,
+    /* Records repeat so much that the fast levels lose little, and the slow ones crawl. */
+    COMPRESSOR_LEVEL = 1,
+    COMPRESSOR_MAX_THREADS = 16,
+    GZIP_WINDOW_WITH_HEADER = 15 + 16,
+    GZIP_MEMORY_LEVEL = 8,
+};
+
+int compressor_open(struct compressor *compressor, enum sky_compression kind, struct sky_out *out)
+{
+    *compressor = (struct compressor){.kind = kind, .out = out, .xz = LZMA_STREAM_INIT};
+    lzma_mt options = {.threads = SKY_MIN(sky_flow_workers(NULL), COMPRESSOR_MAX_THREADS),
+                       .block_size = 16 << 20,
+                       .preset = COMPRESSOR_LEVEL,
+                       .check = LZMA_CHECK_CRC32};
+    if (kind == SKY_COMPRESSION_XZ && lzma_stream_encoder_mt(&compressor->xz, &options) != LZMA_OK)
+        return sky_fail_nomem();
+    if (kind == SKY_COMPRESSION_GZIP &&
+        deflateInit2(&compressor->gzip, COMPRESSOR_LEVEL, Z_DEFLATED, GZIP_WINDOW_WITH_HEADER,
+                     GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        return sky_fail_nomem();
+    return 0;
+}
+
+static int compressor_write_xz(struct compressor *compressor, const void *bytes, size_t size,
+                               bool last)
+{
+    lzma_stream *xz = &compressor->xz;
+    xz->next_in = bytes;
+    xz->avail_in = size;
+    for (lzma_ret status = LZMA_OK; last ? status != LZMA_STREAM_END : xz->avail_in > 0;) {
+        if (!(xz->next_out = (uint8_t *)sky_out_reserve(compressor->out, COMPRESSOR_STEP)))
+            break;
+        xz->avail_out = COMPRESSOR_STEP;
+        status = lzma_code(xz, last ? LZMA_FINISH : LZMA_RUN);
+        if (status != LZMA_OK && status != LZMA_STREAM_END)
+            return sky_fail(SKY_ERR_SYSTEM, "xz compression failed (liblzma error %d)", status);
+        compressor->out->size += COMPRESSOR_STEP - xz->avail_out;
+    }
+    return 0;
+}
+
+static int compressor_write_gzip(struct compressor *compressor, const void *bytes, size_t size,
+                                 bool last)
+{
+    z_stream *gzip = &compressor->gzip;
+    gzip->next_in = (Bytef *)bytes;
+    gzip->avail_in = (uInt)size;
+    for (int status = Z_OK; last ? status != Z_STREAM_END : gzip->avail_in > 0;) {
+        if (!(gzip->next_out = (Bytef *)sky_out_reserve(compressor->out, COMPRESSOR_STEP)))
+            break;
+        gzip->avail_out = COMPRESSOR_STEP;
+        status = deflate(gzip, last ? Z_FINISH : Z_NO_FLUSH);
+        if (status != Z_OK && status != Z_STREAM_END)
+            return sky_fail(SKY_ERR_SYSTEM, "gzip compression failed (zlib error %d)", status);
+        compressor->out->size += COMPRESSOR_STEP - gzip->avail_out;
+    }
+    return 0;
+}
+
+int compressor_write(struct compressor *compressor, const void *bytes, size_t size, bool last)
+{
+    if (compressor->kind == SKY_COMPRESSION_XZ)
+        SKY_TRY(compressor_write_xz(compressor, bytes, size, last));
+    else if (compressor->kind == SKY_COMPRESSION_GZIP)
+        SKY_TRY(compressor_write_gzip(compressor, bytes, size, last));
+    else
+        sky_out_bytes(compressor->out, bytes, size);
+    return sky_out_status(compressor->out);
+}
+
+void compressor_close(struct compressor *compressor)
+{
+    lzma_end(&compressor->xz);
+    deflateEnd(&compressor->gzip);
+}
