@@ -156,7 +156,9 @@ static int write_data(struct sky_report *report)
     SKY_TRY(write_crash(report));
     SKY_TRY(sky_report_flame(report));
     SKY_TRY(sky_report_timeline(report));
-    if (report->graph.total && !report->query->filter.function)
+    const struct sky_filter *filter = &report->query->filter;
+    if (report->graph.total && !filter->function &&
+        !(report->tree.sampled && (filter->from || filter->count)))
         SKY_TRY(sky_report_phases(report));
     SKY_TRY(sky_report_hot_functions(report));
     write_function_names(report);

@@ -1,122 +1,69 @@
 #include "stack/feed.h"
 
 #include "base/progress.h"
+#include "format/trace.h"
 
-/* What is kept in a block's user words. */
-struct block_note {
-    struct sky_spot target; /* of a direct branch, as of `generation` */
-    uint32_t generation;
-    uint16_t branch_offset;
-    uint16_t crossing : 14; /* the instruction at which it runs into another function, or 0 */
-    uint16_t leaves : 2;    /* the exits that may change the stack: enum sky_watch */
-} __attribute__((may_alias));
+/* Small enough for a script to stay in the processor's cache. */
+enum {
+    OWN_SCRIPT_CUES = 1024
+};
 
-_Static_assert(sizeof(struct block_note) <= sizeof((struct sky_block *)0)->user, "it must fit");
-
-static struct block_note *note_of(struct sky_block *block)
+void sky_feed_start(struct sky_feed *feed, struct sky_scanner *scanner, struct sky_parking *parking,
+                    uint32_t thread)
 {
-    return (struct block_note *)block->user;
-}
-
-/* If a lookup fails the spot stays zero, and the tracker meets the same failure and reports it. */
-static struct sky_spot spot_at(struct sky_routines *routines, const struct sky_block *block,
-                               uint64_t address)
-{
-    struct sky_spot spot = {0};
-    (void)sky_routines_find(routines, block->space, block->generation, address, &spot);
-    return spot;
-}
-
-static unsigned watch_block(void *context, struct sky_block *block)
-{
-    struct sky_routines *routines = context;
-    struct block_note *note = note_of(block);
-    note->generation = block->generation;
-    note->branch_offset = block->offsets[block->branch_index];
-    uint32_t last = spot_at(routines, block, block->address + note->branch_offset).routine;
-    while (note->crossing < block->branch_index &&
-           spot_at(routines, block, sky_block_address(block, note->crossing)).routine != last)
-        note->crossing++;
-
-    bool direct = (block->branch == SKY_BRANCH_JUMP || block->branch == SKY_BRANCH_CALL) &&
-                  !(block->flags & SKY_INSN_INDIRECT);
-    if (direct)
-        note->target = spot_at(routines, block, block->target);
-    if (block->branch != SKY_BRANCH_JUMP || !direct || note->target.routine != last)
-        note->leaves |= SKY_WATCH_TAKEN;
-    if ((block->branch == SKY_BRANCH_NONE || (block->flags & SKY_INSN_CONDITIONAL)) &&
-        spot_at(routines, block, block->fall_through).is_entry)
-        note->leaves |= SKY_WATCH_NOT_TAKEN;
-    return note->crossing ? SKY_WATCH_TAKEN | SKY_WATCH_NOT_TAKEN : note->leaves;
-}
-
-void sky_feed_prepare_cursor(struct sky_cursor *cursor, struct sky_routines *routines)
-{
-    sky_cursor_watch(cursor, watch_block, routines);
-}
-
-void sky_feed_init(struct sky_feed *feed, struct sky_cursor *cursor, struct sky_routines *routines,
-                   struct sky_parking *parking, uint32_t thread)
-{
-    feed->tracker =
-        (struct sky_tracker){.routines = routines, .parking = parking, .thread = thread};
-    feed->cursor = cursor;
-    feed->chunk = SKY_NONE;
+    feed->tracker.routines = scanner->routines;
+    feed->tracker.parking = parking;
+    feed->tracker.thread = thread;
+    feed->scanner = scanner;
+    feed->end_chunk = sky_trace_thread_chunks(scanner->routines->trace, thread, &feed->next_chunk);
+    feed->end_chunk += feed->next_chunk;
+    feed->edge = feed->observer ? feed->from : SKY_END;
     feed->between_segments = true;
 }
 
-int sky_feed_start(struct sky_feed *feed)
+void sky_feed_free(struct sky_feed *feed)
 {
-    feed->edge = feed->observer ? feed->from : SKY_END;
-    bool whole = feed->to_the_end || feed->sampled || !feed->observer;
-    return sky_cursor_seek(feed->cursor, feed->tracker.thread, 0, whole ? SKY_END : feed->to);
+    sky_tracker_free(&feed->tracker);
+    sky_script_free(&feed->own_script);
 }
 
-/* Starts or stops the observer, at its exact position, once the flow has got to `point`. */
-static int cross_edges(struct sky_feed *feed, uint64_t point)
+/* Brings the tracker to the feed's position. The observer starts and stops at its exact edges. */
+static int catch_up(struct sky_feed *feed)
 {
     struct sky_tracker *tracker = &feed->tracker;
-    while (point >= feed->edge) {
+    while ((feed->sampled ? feed->samples : feed->position) >= feed->edge &&
+           feed->edge != SKY_END) {
         if (!feed->sampled)
             tracker->position = feed->edge;
-        if (tracker->observer) {
-            feed->edge = SKY_END;
-            feed->passed = true;
-            return sky_tracker_close(tracker, false);
-        }
-        feed->edge = feed->to;
-        SKY_TRY(sky_tracker_open(tracker, feed->observer));
+        feed->passed = tracker->observer != NULL;
+        feed->edge = feed->passed ? SKY_END : feed->to;
+        SKY_TRY(feed->passed ? sky_tracker_close(tracker, false)
+                             : sky_tracker_open(tracker, feed->observer));
     }
+    if (!feed->sampled)
+        tracker->position = feed->position;
     return 0;
 }
 
-static inline int reach(struct sky_feed *feed, uint64_t position)
+static inline struct sky_move move_of(const struct sky_cue *cue)
 {
-    if (SKY_UNLIKELY(position >= feed->edge))
-        SKY_TRY(cross_edges(feed, position));
-    feed->tracker.position = position;
-    return 0;
+    return (struct sky_move){cue->kind, cue->site, cue->target, cue->site + cue->call_length,
+                             cue->spot};
 }
 
-static inline void describe_move(const struct sky_tracker *tracker, const struct sky_step *step,
-                                 struct sky_move *move)
+/* Nearly all cues are moves within a segment. */
+static int run_moves(struct sky_feed *feed)
 {
-    static const uint8_t kinds[SKY_BRANCH_RESUME + 1][2] = {
-        [SKY_BRANCH_NONE] = {SKY_MOVE_JUMP, SKY_MOVE_JUMP},
-        [SKY_BRANCH_JUMP] = {SKY_MOVE_JUMP, SKY_MOVE_INDIRECT_JUMP},
-        [SKY_BRANCH_CALL] = {SKY_MOVE_CALL, SKY_MOVE_CALL},
-        [SKY_BRANCH_RETURN] = {SKY_MOVE_RETURN, SKY_MOVE_RETURN},
-        [SKY_BRANCH_RESUME] = {SKY_MOVE_INDIRECT_JUMP, SKY_MOVE_INDIRECT_JUMP},
-    };
-    const struct sky_block *block = step->block;
-    const struct block_note *note = note_of(step->block);
-    move->kind = kinds[step->taken ? step->branch : SKY_BRANCH_NONE]
-                      [(block->flags & SKY_INSN_INDIRECT) != 0];
-    move->site = block->address + note->branch_offset;
-    move->target = step->next;
-    move->return_address = block->fall_through;
-    bool known = step->taken && note->generation == tracker->generation;
-    move->spot = known ? note->target : (struct sky_spot){0};
+    const struct sky_cue *cue = feed->cue, *end = feed->end;
+    uint64_t position = feed->position, edge = feed->edge;
+    for (; cue < end && cue->kind < SKY_CUE_ADVANCE && position + cue->advance < edge; cue++) {
+        struct sky_move move = move_of(cue);
+        feed->tracker.position = position += cue->advance;
+        SKY_TRY(sky_tracker_move(&feed->tracker, &move));
+    }
+    feed->cue = cue;
+    feed->position = position;
+    return 0;
 }
 
 static int release_held(struct sky_feed *feed)
@@ -127,142 +74,137 @@ static int release_held(struct sky_feed *feed)
     return sky_tracker_move(&feed->tracker, &feed->held);
 }
 
-static int run_into_next_function(struct sky_feed *feed, const struct sky_step *step)
-{
-    unsigned crossing = note_of(step->block)->crossing;
-    if (crossing <= step->first || crossing >= step->first + step->count)
-        return 0;
-    SKY_TRY(reach(feed, step->position + crossing - step->first));
-    struct sky_move move = {.kind = SKY_MOVE_JUMP,
-                            .site = sky_block_address(step->block, crossing - 1),
-                            .target = sky_block_address(step->block, crossing)};
-    return sky_tracker_move(&feed->tracker, &move);
-}
-
-/* Any step of a block; run_plain_steps() is the short way through this for most of them. */
-static int take_block(struct sky_feed *feed, const struct sky_step *step)
-{
-    struct sky_tracker *tracker = &feed->tracker;
-    const struct sky_block *block = step->block;
-    if (feed->between_segments) {
-        SKY_TRY(release_held(feed));
-        SKY_TRY(reach(feed, step->position));
-        SKY_TRY(sky_tracker_arrive(tracker, sky_block_address(block, step->first)));
-    }
-    SKY_TRY(run_into_next_function(feed, step));
-    tracker->last_pc = sky_block_address(block, step->first + step->count - 1);
-    tracker->pc = step->next;
-    feed->between_segments = step->ends_segment;
-    SKY_TRY(reach(feed, step->position + step->count));
-
-    unsigned leaves = note_of(step->block)->leaves;
-    bool falls = (leaves & SKY_WATCH_NOT_TAKEN) && step->next == block->fall_through;
-    if (step->taken ? !(leaves & SKY_WATCH_TAKEN) : !falls)
-        return 0;
-    if (step->branch == SKY_BRANCH_RESUME && step->ends_segment) {
-        /* The event that follows says where this leads. */
-        tracker->pc = tracker->last_pc;
-        return 0;
-    }
-    describe_move(tracker, step, &feed->held);
-    feed->holding = true;
-    return step->ends_segment ? 0 : release_held(feed);
-}
-
-static int run_plain_steps(struct sky_feed *feed)
-{
-    struct sky_tracker *tracker = &feed->tracker;
-    /* The last step of a batch may be an event, or the last of all. */
-    const struct sky_step *step = feed->steps + feed->next, *last = feed->steps + feed->count - 1;
-    for (; step < last; step++) {
-        uint64_t position = step->position + step->count;
-        if (SKY_UNLIKELY(!step->taken || step->ends_segment || position >= feed->edge ||
-                         note_of(step->block)->crossing))
-            break;
-        struct sky_move move;
-        describe_move(tracker, step, &move);
-        tracker->position = position;
-        SKY_TRY(sky_tracker_move(tracker, &move));
-    }
-    feed->next = (int)(step - feed->steps);
-    return 0;
-}
-
-/* Brings the tracker to just before the event. */
-static int approach_event(struct sky_feed *feed, const struct sky_step *step)
-{
-    if (step->event->kind == SKY_EVENT_TIME)
-        feed->tracker.time = step->event->time;
-    SKY_TRY(release_held(feed));
-    return feed->sampled ? cross_edges(feed, feed->samples) : reach(feed, step->position);
-}
-
 static int take_event(struct sky_feed *feed, const struct sky_event *event)
 {
+    SKY_TRY(release_held(feed));
     feed->between_segments = true;
-    if (event->kind == SKY_EVENT_SAMPLE) {
-        if (!feed->sampled)
-            return 0;
-        feed->samples++;
-    }
+    feed->event = event;
+    if ((feed->stopped = !feed->stopped && (feed->stop_at >> event->kind & 1)))
+        return SKY_FEED_EVENT;
+    if (event->kind == SKY_EVENT_SAMPLE && !feed->sampled)
+        return 0;
+    feed->samples += event->kind == SKY_EVENT_SAMPLE;
     return sky_tracker_event(&feed->tracker, event);
 }
 
-static int read_batch(struct sky_feed *feed)
+static int start_segment(struct sky_feed *feed, uint64_t pc)
 {
-    struct sky_tracker *tracker = &feed->tracker;
-    feed->next = 0;
-    feed->count = sky_cursor_read(feed->cursor, feed->steps, SKY_FEED_BATCH);
-    if (feed->count <= 0)
-        return feed->count;
-    struct sky_place place = sky_cursor_place(feed->cursor);
-    if (feed->shows_progress && place.chunk != feed->chunk)
-        sky_progress_step(sky_trace_chunk(tracker->routines->trace, place.chunk)->stored_size);
-    feed->chunk = place.chunk;
-    tracker->space = place.space;
-    tracker->generation = place.generation;
-    return feed->count;
+    if ((feed->stopped = !feed->started)) {
+        feed->started = true;
+        feed->start_pc = pc;
+        return SKY_FEED_STARTING;
+    }
+    SKY_TRY(release_held(feed));
+    feed->between_segments = false;
+    return sky_tracker_arrive(&feed->tracker, pc);
 }
 
-static int finish(struct sky_feed *feed)
+/* Returns 0, or else a reason to stop; the same cue is then taken again. */
+static int take_cue(struct sky_feed *feed, const struct sky_cue *cue)
 {
-    SKY_TRY(release_held(feed));
-    if (feed->sampled)
-        SKY_TRY(cross_edges(feed, feed->samples));
-    else
-        SKY_TRY(reach(feed, feed->tracker.position));
-    SKY_TRY(sky_tracker_close(&feed->tracker, true));
-    feed->passed = true;
-    return SKY_FEED_DONE;
+    struct sky_tracker *tracker = &feed->tracker;
+    switch (cue->kind) {
+    case SKY_CUE_ADVANCE:
+        return 0;
+    case SKY_CUE_PLACE:
+        tracker->space = cue->site;
+        tracker->generation = cue->target;
+        return 0;
+    case SKY_CUE_START:
+        return start_segment(feed, cue->target);
+    case SKY_CUE_END:
+        feed->between_segments = true;
+        tracker->last_pc = cue->site;
+        tracker->pc = cue->target;
+        return 0;
+    case SKY_CUE_TIME:
+        tracker->time = cue->target ? cue->target : tracker->time;
+        return take_event(feed, &(struct sky_event){.kind = SKY_EVENT_TIME, .time = cue->target});
+    case SKY_CUE_EVENT:
+        return take_event(feed, cue->event);
+    default:
+        feed->held = move_of(cue);
+        feed->holding = true;
+        return feed->between_segments ? 0 : release_held(feed);
+    }
+}
+
+static int run_script(struct sky_feed *feed)
+{
+    for (;; feed->cue++) {
+        if (!feed->between_segments)
+            SKY_TRY(run_moves(feed));
+        if (feed->cue == feed->end)
+            return SKY_FEED_HUNGRY;
+        if (!feed->stopped)
+            feed->position +=
+                feed->cue->kind == SKY_CUE_ADVANCE ? feed->cue->target : feed->cue->advance;
+        SKY_TRY(catch_up(feed));
+        if (feed->passed && !feed->to_the_end)
+            return SKY_FEED_DONE;
+        int stop = take_cue(feed, feed->cue);
+        if (stop)
+            return stop;
+    }
+}
+
+static int load_script(struct sky_feed *feed, const struct sky_script *script)
+{
+    feed->cue = feed->end = script->cues.items;
+    if (script->cues.count)
+        feed->end += script->cues.count;
+    return sky_routines_cover(feed->tracker.routines, script->routines);
+}
+
+int sky_feed_give(struct sky_feed *feed, const struct sky_script *script)
+{
+    struct sky_tracker *tracker = &feed->tracker;
+    const struct sky_chunk *chunk = sky_trace_chunk(tracker->routines->trace, feed->next_chunk);
+    if (feed->shows_progress)
+        sky_progress_step(chunk->stored_size);
+    /* In a packed trace, a chunk that was lost still takes up its positions. */
+    if (chunk->packed && chunk->position != SKY_UNKNOWN)
+        feed->position = SKY_MAX(feed->position, chunk->position);
+    tracker->chunk = feed->next_chunk++;
+    tracker->chunk_position = feed->position;
+    feed->in_chunk = true;
+    feed->scanning = !script;
+    if (script)
+        return load_script(feed, script);
+    SKY_TRY(sky_cursor_seek_chunk(feed->scanner->cursor, tracker->chunk));
+    sky_scanner_begin(feed->scanner);
+    return 0;
+}
+
+int sky_feed_run_chunk(struct sky_feed *feed)
+{
+    int stop;
+    while ((stop = run_script(feed)) == SKY_FEED_HUNGRY && feed->scanning) {
+        int more = sky_scanner_write(feed->scanner, &feed->own_script, OWN_SCRIPT_CUES);
+        SKY_TRY(more);
+        feed->scanning = more;
+        SKY_TRY(load_script(feed, &feed->own_script));
+    }
+    if (stop == SKY_FEED_HUNGRY && feed->in_chunk) {
+        /* This saves later analyses a pass over a raw trace. */
+        sky_trace_set_length(feed->tracker.routines->trace, feed->tracker.chunk,
+                             feed->position - feed->tracker.chunk_position);
+        feed->cue = feed->end = NULL;
+        feed->in_chunk = false;
+    }
+    return stop;
 }
 
 int sky_feed_run(struct sky_feed *feed)
 {
-    while (!feed->passed || feed->to_the_end) {
-        if (feed->next == feed->count) {
-            int count = read_batch(feed);
-            if (count <= 0)
-                return count < 0 ? count : finish(feed);
-        }
-        if (!feed->between_segments)
-            SKY_TRY(run_plain_steps(feed));
-        const struct sky_step *step = &feed->steps[feed->next];
-        if (step->event) {
-            SKY_TRY(approach_event(feed, step));
-            feed->event = step->event;
-            feed->stopped = !feed->stopped && (feed->stop_at >> step->event->kind & 1);
-            if (feed->stopped)
-                return SKY_FEED_EVENT;
-            SKY_TRY(take_event(feed, step->event));
-        } else if (!feed->started) {
-            feed->started = true;
-            feed->start_pc = sky_block_address(step->block, step->first);
-            SKY_TRY(reach(feed, step->position));
-            return SKY_FEED_STARTING;
-        } else {
-            SKY_TRY(take_block(feed, step));
-        }
-        feed->next++;
-    }
+    int stop;
+    while ((stop = sky_feed_run_chunk(feed)) == SKY_FEED_HUNGRY &&
+           feed->next_chunk < feed->end_chunk)
+        SKY_TRY(sky_feed_give(feed, NULL));
+    if (stop != SKY_FEED_HUNGRY)
+        return stop;
+    SKY_TRY(catch_up(feed));
+    SKY_TRY(release_held(feed));
+    SKY_TRY(sky_tracker_close(&feed->tracker, true));
     return SKY_FEED_DONE;
 }

@@ -1,24 +1,20 @@
-/* Feeds one thread's flow to a tracker, skipping the branches that stay within a function. */
+/* Feeds one thread's scripts to a tracker, and turns its observer on and off. */
 #pragma once
 
-#include "flow/cursor.h"
-#include "stack/tracker.h"
+#include "stack/script.h"
 
-enum {
-    SKY_FEED_BATCH = 256
-};
-
-/* Why sky_feed_run() has returned. */
+/* Why a run has returned. */
 enum sky_feed_stop {
     SKY_FEED_DONE,
     SKY_FEED_STARTING, /* before the first instruction, which is at `start_pc` */
-    SKY_FEED_EVENT     /* before `event`, which is of a kind in `stop_at` */
+    SKY_FEED_EVENT,    /* before `event`, which is of a kind in `stop_at` */
+    SKY_FEED_HUNGRY    /* at the end of the script */
 };
 
 struct sky_feed {
     struct sky_tracker tracker;
 
-    /* Set these before the first run. */
+    /* Set these before sky_feed_start(). */
     const struct sky_stack_observer *observer; /* NULL if no part of the thread is selected */
     uint64_t from, to;                         /* that part, in instructions or samples */
     bool sampled;                              /* follow the samples, not the flow */
@@ -30,21 +26,30 @@ struct sky_feed {
     uint64_t start_pc;
 
     /* The rest is private. */
-    struct sky_cursor *cursor;
-    struct sky_step steps[SKY_FEED_BATCH];
-    int next, count;
-    uint32_t chunk;
-    uint64_t edge; /* the next position at which the observer starts or stops */
-    uint64_t samples;
+    struct sky_scanner *scanner;
+    struct sky_script own_script;
+    uint32_t next_chunk, end_chunk;
+    bool in_chunk, scanning;
+    const struct sky_cue *cue, *end;
+    uint64_t position, samples;
+    uint64_t edge;        /* the next point at which the observer starts or stops */
     struct sky_move held; /* ends a segment, and waits for its time stamp */
     bool holding, between_segments, started, stopped, passed;
 };
 
-/* Makes a cursor fit for feeds that use these routines. */
-void sky_feed_prepare_cursor(struct sky_cursor *cursor, struct sky_routines *routines);
-/* Sets a zeroed feed to the start of a thread. Free its tracker afterwards. */
-void sky_feed_init(struct sky_feed *feed, struct sky_cursor *cursor, struct sky_routines *routines,
-                   struct sky_parking *parking, uint32_t thread);
-int sky_feed_start(struct sky_feed *feed);
-/* Returns an enum sky_feed_stop, or a negative sky_error. Call it again to go on. */
+/* Those that return int return an enum sky_feed_stop or a negative sky_error. */
+
+/* Sets the feed to the start of a thread. It shares the scanner's routines. */
+void sky_feed_start(struct sky_feed *feed, struct sky_scanner *scanner, struct sky_parking *parking,
+                    uint32_t thread);
+/* Runs, scanning as it goes: so it is never hungry. Call it again to go on. */
 int sky_feed_run(struct sky_feed *feed);
+void sky_feed_free(struct sky_feed *feed);
+
+/*
+ * For a caller that scans ahead: gives the script of the whole next chunk, which must last until
+ * the feed is hungry again; or NULL to have the feed scan that chunk itself.
+ */
+int sky_feed_give(struct sky_feed *feed, const struct sky_script *script);
+/* Runs through the chunk that was given. After the last one, sky_feed_run() ends the thread. */
+int sky_feed_run_chunk(struct sky_feed *feed);

@@ -23,7 +23,6 @@ static int add_outer_frames(const struct sky_call_stack *stack, const struct sky
 
 static int follow(struct sky_feed *feed, sky_addresses *chain)
 {
-    SKY_TRY(sky_feed_start(feed));
     for (;;) {
         int stop = sky_feed_run(feed);
         if (stop <= SKY_FEED_DONE || !feed->tracker.origin)
@@ -37,16 +36,15 @@ static int follow(struct sky_feed *feed, sky_addresses *chain)
     }
 }
 
-int sky_origin_find(struct sky_cursor *cursor, struct sky_routines *routines, uint32_t thread,
-                    sky_addresses *chain)
+int sky_origin_find(struct sky_scanner *scanner, uint32_t thread, sky_addresses *chain)
 {
     struct sky_parking parking = {0};
     struct sky_feed feed = {.stop_at = 1 << SKY_EVENT_CALL_CHAIN | 1 << SKY_EVENT_GAP |
                                        1 << SKY_EVENT_EXEC};
-    sky_feed_init(&feed, cursor, routines, &parking, thread);
+    sky_feed_start(&feed, scanner, &parking, thread);
     feed.tracker.origin = chain;
     int result = follow(&feed, chain);
-    sky_tracker_free(&feed.tracker);
+    sky_feed_free(&feed);
     sky_parking_free(&parking);
     return result;
 }

@@ -52,8 +52,7 @@ static enum sky_role role_of(const struct sky_function *function)
     return SKY_ROLE_PLAIN;
 }
 
-static int add_routine(struct sky_routines *routines, uint32_t id,
-                       const struct sky_function *function)
+static int add_routine(struct sky_routines *routines, const struct sky_function *function)
 {
     enum sky_role role = role_of(function);
     const char *symbol = function->symbol;
@@ -64,7 +63,16 @@ static int add_routine(struct sky_routines *routines, uint32_t id,
     const uint32_t key[] = {0, stem, function->module};
     int family = sky_intern(&routines->families, key, sizeof key);
     SKY_TRY(family);
-    routines->table.items[id] = (struct sky_routine){function, family, role};
+    return SKY_VEC_PUSH(&routines->table, (struct sky_routine){function, family, role});
+}
+
+int sky_routines_cover(struct sky_routines *routines, size_t count)
+{
+    for (size_t id = routines->table.count; id < count; id++)
+        SKY_TRY(add_routine(
+            routines, id < SKY_PSEUDO_ROUTINES
+                          ? &pseudo_functions[id]
+                          : sky_symbols_function(routines->symbols, id - SKY_PSEUDO_ROUTINES)));
     return 0;
 }
 
@@ -75,10 +83,7 @@ int sky_routines_init(struct sky_routines *routines, struct sky_trace *trace,
     routines->cache = calloc(1 << CACHE_BITS, sizeof *routines->cache);
     if (!routines->cache)
         return sky_fail_nomem();
-    SKY_TRY(SKY_VEC_EXTEND(&routines->table, SKY_PSEUDO_ROUTINES));
-    for (uint32_t id = 0; id < SKY_PSEUDO_ROUTINES; id++)
-        SKY_TRY(add_routine(routines, id, &pseudo_functions[id]));
-    return 0;
+    return sky_routines_cover(routines, SKY_PSEUDO_ROUTINES);
 }
 
 static int look_up(struct sky_routines *routines, struct sky_cached_spot *wanted)
@@ -87,9 +92,7 @@ static int look_up(struct sky_routines *routines, struct sky_cached_spot *wanted
     SKY_TRY(sky_symbols_locate(routines->symbols, wanted->space, wanted->generation,
                                wanted->address, &location));
     uint32_t id = location.function->id + SKY_PSEUDO_ROUTINES;
-    SKY_TRY(SKY_VEC_EXTEND(&routines->table, (size_t)id + 1));
-    if (!routines->table.items[id].function)
-        SKY_TRY(add_routine(routines, id, location.function));
+    SKY_TRY(sky_routines_cover(routines, (size_t)id + 1));
     enum sky_role role = routines->table.items[id].role;
     bool has_entry = role != SKY_ROLE_COLD && role != SKY_ROLE_UNBOUNDED;
     wanted->spot = (struct sky_spot){id, role, has_entry && location.offset == 0};

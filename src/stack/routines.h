@@ -25,16 +25,16 @@ enum sky_role {
 };
 
 struct sky_routine {
-    const struct sky_function *function; /* NULL until an address in it is looked up */
-    uint32_t family;                     /* the same for a function and its cold part */
+    const struct sky_function *function;
+    uint32_t family; /* the same for a function and its cold part */
     enum sky_role role;
 };
 
-/* What is at an address. It fits a block's user word, where 0 means "not looked up". */
+/* What is at an address. Routine 0 means that it has not been looked up. */
 struct sky_spot {
-    uint32_t routine;
-    uint8_t role;
-    bool is_entry;
+    uint32_t routine : 28;
+    uint32_t role : 3;
+    uint32_t is_entry : 1;
 };
 
 struct sky_routines {
@@ -51,6 +51,8 @@ int sky_routines_init(struct sky_routines *routines, struct sky_trace *trace,
                       struct sky_symbols *symbols);
 int sky_routines_find(struct sky_routines *routines, uint32_t space, uint32_t generation,
                       uint64_t address, struct sky_spot *spot);
+/* Ids are the same in all tables of one trace. This takes in the first `count`. */
+int sky_routines_cover(struct sky_routines *routines, size_t count);
 void sky_routines_free(struct sky_routines *routines);
 
 static inline const struct sky_function *sky_routine_function(const struct sky_routines *routines,

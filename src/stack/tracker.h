@@ -75,11 +75,13 @@ struct sky_tracker {
     struct sky_call_stack stack;
 
     uint32_t thread, space, generation;
-    uint64_t position; /* of the next instruction; among samples, the sum of their weights */
-    uint64_t pc;       /* of the next instruction, or of the last sample; 0 if unknown */
-    uint64_t last_pc;  /* of the last instruction, at events and at the end */
-    uint64_t time;     /* of the last event that had one */
-    uint64_t reported; /* the position at the last enter() or leave() that has returned */
+    uint32_t chunk;
+    uint64_t chunk_position; /* of its first instruction */
+    uint64_t position;       /* of the next instruction; among samples, the sum of their weights */
+    uint64_t pc;             /* of the next instruction, or of the last sample; 0 if unknown */
+    uint64_t last_pc;        /* of the last instruction, between segments */
+    uint64_t time;           /* of the last event that had one */
+    uint64_t reported;       /* the position at the last enter() or leave() that has returned */
 
     bool weighs_samples; /* if not, each counts as 1 */
 

@@ -2,7 +2,7 @@
 
 #include "analysis/profile.h"
 #include "base/progress.h"
-#include "stack/feed.h"
+#include "stack/ahead.h"
 #include "stack/origin.h"
 #include "stack/plan.h"
 
@@ -14,6 +14,8 @@ struct legacy {
 };
 
 struct runner {
+    struct walker *walker;
+    struct sky_scanner scanner;
     struct sky_feed feed;
     const struct sky_thread_plan *plan;
     sky_addresses origin;
@@ -26,7 +28,7 @@ struct walker {
     const struct sky_stack_observer *observer;
     struct sky_routines *routines;
     struct sky_plan plan;
-    SKY_VEC(struct sky_cursor *) idle_cursors;
+    SKY_VEC(struct sky_scanner) idle_scanners;
     struct sky_map children; /* (parent process, pid) -> its first struct legacy, or 0 */
 
     /* For the current process: */
@@ -35,21 +37,22 @@ struct walker {
     size_t unfinished;                /* threads that are walked for more than their stacks */
 };
 
-static int take_cursor(struct walker *walker, struct sky_cursor **cursor)
+static int take_scanner(struct walker *walker, struct sky_scanner *scanner)
 {
-    if (walker->idle_cursors.count) {
-        *cursor = walker->idle_cursors.items[--walker->idle_cursors.count];
+    if (walker->idle_scanners.count) {
+        *scanner = walker->idle_scanners.items[--walker->idle_scanners.count];
         return 0;
     }
-    SKY_TRY(sky_cursor_open(walker->query->trace, cursor));
-    sky_feed_prepare_cursor(*cursor, walker->routines);
+    struct sky_cursor *cursor;
+    SKY_TRY(sky_cursor_open(walker->query->trace, &cursor));
+    sky_scanner_init(scanner, cursor, walker->routines);
     return 0;
 }
 
-static void return_cursor(struct walker *walker, struct sky_cursor *cursor)
+static void return_scanner(struct walker *walker, const struct sky_scanner *scanner)
 {
-    if (cursor && SKY_VEC_PUSH(&walker->idle_cursors, cursor) < 0)
-        sky_cursor_close(cursor);
+    if (scanner->cursor && SKY_VEC_PUSH(&walker->idle_scanners, *scanner) < 0)
+        sky_cursor_close(scanner->cursor);
 }
 
 static struct legacy **legacies_of(const struct walker *walker, uint32_t parent, uint64_t pid)
@@ -105,10 +108,18 @@ static bool is_wanted(const struct sky_thread_plan *plan)
 
 static void free_runner(struct walker *walker, struct runner *runner)
 {
-    return_cursor(walker, runner->feed.cursor);
-    sky_tracker_free(&runner->feed.tracker);
+    walker->unfinished -= is_wanted(runner->plan);
+    return_scanner(walker, &runner->scanner);
+    sky_feed_free(&runner->feed);
     SKY_VEC_FREE(&runner->origin);
     free(runner);
+}
+
+static int serve_stop(void *context, enum sky_feed_stop stop)
+{
+    struct runner *runner = context;
+    return (stop == SKY_FEED_STARTING ? give_first_frames : note_system_call)(runner->walker,
+                                                                              runner);
 }
 
 /* Runs a thread to its end or its next turn. Returns 1 if it now waits. */
@@ -116,14 +127,10 @@ static int run_turn(struct walker *walker, struct runner *runner)
 {
     int stop;
     while ((stop = sky_feed_run(&runner->feed)) > SKY_FEED_DONE) {
-        if (stop == SKY_FEED_STARTING)
-            SKY_TRY(give_first_frames(walker, runner));
-        else if (runner->feed.event->kind == SKY_EVENT_STACK_SWITCH)
+        if (stop == SKY_FEED_EVENT && runner->feed.event->kind == SKY_EVENT_STACK_SWITCH)
             return SKY_VEC_PUSH(&walker->waiting, runner) < 0 ? SKY_ERR_NOMEM : 1;
-        else
-            SKY_TRY(note_system_call(walker, runner));
+        SKY_TRY(serve_stop(runner, stop));
     }
-    walker->unfinished -= is_wanted(runner->plan);
     return stop;
 }
 
@@ -131,11 +138,9 @@ static int set_up(struct walker *walker, struct runner *runner, bool takes_turns
 {
     const struct sky_thread_plan *plan = runner->plan;
     struct sky_feed *feed = &runner->feed;
-    struct sky_cursor *cursor = NULL;
-    SKY_TRY(take_cursor(walker, &cursor));
-    sky_feed_init(feed, cursor, walker->routines, &walker->parking, plan->thread);
+    SKY_TRY(take_scanner(walker, &runner->scanner));
     if (plan->starts_midway && !walker->plan.sampled) {
-        int whole = sky_origin_find(cursor, walker->routines, plan->thread, &runner->origin);
+        int whole = sky_origin_find(&runner->scanner, plan->thread, &runner->origin);
         SKY_TRY(whole);
         runner->origin_is_whole = whole;
     }
@@ -150,7 +155,8 @@ static int set_up(struct walker *walker, struct runner *runner, bool takes_turns
         feed->stop_at |= 1 << SKY_EVENT_SYSCALL | 1 << SKY_EVENT_SYSCALL_RESULT;
     if (takes_turns)
         feed->stop_at |= 1 << SKY_EVENT_STACK_SWITCH;
-    return sky_feed_start(feed);
+    sky_feed_start(feed, &runner->scanner, &walker->parking, plan->thread);
+    return 0;
 }
 
 static int start_thread(struct walker *walker, const struct sky_thread_plan *plan, bool takes_turns)
@@ -158,9 +164,12 @@ static int start_thread(struct walker *walker, const struct sky_thread_plan *pla
     struct runner *runner = calloc(1, sizeof *runner);
     if (!runner)
         return sky_fail_nomem();
+    runner->walker = walker;
     runner->plan = plan;
     int result = set_up(walker, runner, takes_turns);
-    if (result == 0)
+    if (result == 0 && !takes_turns && sky_ahead_pays(&runner->feed))
+        result = sky_ahead_run(&runner->feed, serve_stop, runner);
+    else if (result == 0)
         result = run_turn(walker, runner);
     if (result <= 0)
         free_runner(walker, runner);
@@ -239,10 +248,10 @@ static void free_walker(struct walker *walker)
             free(it);
         }
     }
-    SKY_VEC_EACH(cursor, &walker->idle_cursors)
-        sky_cursor_close(*cursor);
+    SKY_VEC_EACH(scanner, &walker->idle_scanners)
+        sky_cursor_close(scanner->cursor);
     sky_map_free(&walker->children);
-    SKY_VEC_FREE(&walker->idle_cursors);
+    SKY_VEC_FREE(&walker->idle_scanners);
     SKY_VEC_FREE(&walker->waiting);
     SKY_VEC_FREE(&walker->plan.threads);
 }
@@ -266,10 +275,10 @@ int sky_stack_walk(struct sky_stack_walk *walk, const struct sky_query *query,
 {
     SKY_TRY(sky_routines_init(&walk->routines, query->trace, query->symbols));
     struct walker walker = {.query = query, .observer = observer, .routines = &walk->routines};
-    struct sky_cursor *cursor = NULL;
-    SKY_TRY(take_cursor(&walker, &cursor));
-    int result = sky_plan_make(&walker.plan, query, cursor);
-    return_cursor(&walker, cursor);
+    struct sky_scanner scanner;
+    SKY_TRY(take_scanner(&walker, &scanner));
+    int result = sky_plan_make(&walker.plan, query, scanner.cursor);
+    return_scanner(&walker, &scanner);
     walk->sampled = walker.plan.sampled;
     walk->weighted = walker.plan.weighted;
     walk->unit = unit_of(&walker.plan, query->trace);

@@ -1,10 +1,11 @@
 /*
  * Shows an observer the call stacks of everything that a query selects (its function filter aside).
  *
- * A stack depends on all that came before it, so the walk is sequential and also covers what the
+ * A stack depends on all that came before it, so one core follows it, and also covers what the
  * selection depends on: the start of its threads, the parents of forked children, and threads that
  * hand goroutines or fibres over. Those threads take turns, so an observer must keep what it knows
- * of a thread by tracker->thread. Samples pass as stacks that last as long as their weight.
+ * of a thread by tracker->thread; and its callbacks come one at a time, from any of our threads.
+ * Samples pass as stacks that last as long as their weight.
  */
 #pragma once
 

@@ -44,6 +44,27 @@ static int capture(struct finder *finder, const struct sky_tracker *tracker, uin
     return 0;
 }
 
+/* The tracker skips most instructions, so the chunk is read again for this one's address. */
+static int capture_at_position(struct finder *finder, const struct sky_tracker *tracker)
+{
+    struct sky_cursor *cursor;
+    struct sky_step step;
+    SKY_TRY(sky_cursor_open(finder->query->trace, &cursor));
+    int status = sky_cursor_seek_chunk(cursor, tracker->chunk);
+    uint64_t wanted =
+        sky_cursor_place(cursor).position + (finder->position - tracker->chunk_position);
+    while (status >= 0 && (status = sky_cursor_next(cursor, &step)) > 0 &&
+           step.position <= wanted) {
+        if (step.block && wanted - step.position < step.count) {
+            status = capture(finder, tracker,
+                             sky_block_address(step.block, step.first + wanted - step.position));
+            break;
+        }
+    }
+    sky_cursor_close(cursor);
+    return SKY_MIN(status, 0);
+}
+
 static int note_event(void *context, struct sky_tracker *tracker, const struct sky_event *event)
 {
     (void)tracker;
@@ -59,8 +80,9 @@ static int capture_at_end(void *context, struct sky_tracker *tracker)
     bool sampled = finder->walk.sampled;
     if (finder->position != SKY_END) {
         finder->chain->position = finder->position;
-        bool ran = sampled ? finder->seen > 0 : tracker->position > finder->position;
-        return ran ? capture(finder, tracker, tracker->last_pc) : 0;
+        if (sampled)
+            return finder->seen ? capture(finder, tracker, tracker->pc) : 0;
+        return tracker->position > finder->position ? capture_at_position(finder, tracker) : 0;
     }
     /* If the last instruction was a call or return, the stack already stands for the next one. */
     struct sky_spot last = {0};

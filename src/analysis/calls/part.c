@@ -156,7 +156,7 @@ static int add_body(struct sky_input *input, struct sky_call_sum *sum, size_t ro
         ids[routines + i] = node;
         sum->tree.nodes.items[node].self += sky_input_varint(input);
         sum->tree.nodes.items[node].calls += sky_input_varint(input);
-        input->failed |= sum->tree.nodes.items[node].depth > 2 * SKY_MAX_TREE_DEPTH;
+        input->failed |= sum->tree.nodes.items[node].depth > SKY_MAX_TREE_DEPTH + 3;
     }
     return 0;
 }

@@ -57,12 +57,19 @@ static int enter(void *context, struct sky_tracker *tracker, struct sky_frame *f
     struct sky_call_tree *tree = context;
     uint32_t parent = caller ? caller->user : 0;
     tree->nodes.items[parent].self += sky_tracker_elapsed(tracker);
-    int node = (int)tree->nodes.items[parent].recent_child;
+    uint32_t last = tree->nodes.items[parent].last_child, node = tree->nodes.items[last].successor;
     if (tree->nodes.items[node].routine != frame->routine) {
-        node = find_child(tree, parent, frame->routine);
-        SKY_TRY(node);
-        tree->nodes.items[parent].recent_child = node;
+        int found = tree->nodes.items[last].routine == frame->routine
+                        ? (int)last
+                        : find_child(tree, parent, frame->routine);
+        SKY_TRY(found);
+        node = found;
+        /* Past a limit a node is not its caller's child, and must not be guessed for another. */
+        if (last && node != last && tree->nodes.items[node].parent == parent)
+            tree->nodes.items[last].successor = node;
     }
+    if (tree->nodes.items[node].parent == parent)
+        tree->nodes.items[parent].last_child = node;
     tree->nodes.items[node].calls += called;
     frame->user = node;
     return 0;

@@ -18,11 +18,11 @@ enum {
 
 struct sky_call_node {
     uint64_t self; /* instructions, or the weight of samples */
-    uint64_t calls;
+    uint64_t calls : 54, depth : 10;
     uint32_t parent; /* an earlier node; node 0 is the root, and stands for no function */
     uint32_t routine;
-    uint32_t depth;
-    uint32_t recent_child; /* a guess that saves most searches */
+    /* Guesses that save most searches: the child that ran last, and the sibling that ran next. */
+    uint32_t last_child, successor;
 };
 
 struct sky_callee {
@@ -39,6 +39,7 @@ struct sky_call_tree {
     bool full; /* SKY_MAX_TREE_NODES was reached */
 
     struct sky_map children; /* (parent, routine) -> node */
+
     struct sky_arena storage;
 };
 

@@ -20,7 +20,8 @@ function records(flat, fields) {
 }
 
 // One hue per module and one shade per function, the same in every chart.
-const moduleHue = d3.scaleOrdinal([45, 250, 140, 320, 90, 195, 15, 285]);
+const moduleHue = d3.scaleOrdinal([45, 250, 140, 320, 90, 195, 15, 285])
+  .domain(trace.hot.map((row) => moduleOf(row.id)));
 const functionColours = trace.functions.map(({ name, module }) => {
   const hash = [...name].reduce((sum, c) => (sum * 31 + c.codePointAt(0)) % 9973, 7);
   return d3.hcl(moduleHue(module) + hash % 41 - 12, 34 + hash % 17, 75 + hash % 13).toString();

@@ -38,7 +38,7 @@ function drawPhases({ intervals, phases }) {
 drawSummary();
 drawFlameGraph();
 if (trace.phases) drawPhases(trace.phases);
-drawTimeline();
+if (trace.threads.length) drawTimeline();
 drawFunctionTable('self');
 if (trace.hot.length) showFunction(trace.hot[0].id);
 d3.select('nav').selectAll('a').data(d3.selectAll('section:not([hidden])').nodes()).join('a')

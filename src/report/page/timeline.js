@@ -5,7 +5,8 @@ const TIMELINE_AXES = [
   { title: trace.exactTime ? 'time' : 'time (estimated between stamps)', from: 'time', size: 'duration', format: duration },
 ];
 const SLICE_COLOURS = { syscall: '#9aa5b8', signal: '#ff8a80', mark: '#69d2c0' };
-const MAX_LANE_HEIGHT = 340;
+const SLICE_HEIGHT = 15;
+const MAX_LANE_ROWS = 600; // a canvas cannot be of any height
 
 function sliceLook(slice) {
   if (slice.id >= 0) return { name: nameOf(slice.id), detail: moduleOf(slice.id), colour: functionColours[slice.id] };
@@ -15,30 +16,30 @@ function sliceLook(slice) {
 
 function makeLane(thread) {
   const slices = records(thread.slices, ['id', 'depth', 'begin', 'length', 'time', 'duration']);
-  const rows = (d3.max(slices, (slice) => slice.depth) || 0) + 1;
-  return { name: thread.name, slices, rows, rowHeight: Math.max(2, Math.min(ROW_HEIGHT, MAX_LANE_HEIGHT / rows)) };
+  const rows = Math.min(d3.max(slices, (slice) => slice.depth) + 1, MAX_LANE_ROWS);
+  return { name: thread.name, slices, rows };
 }
 
 function paintLane(canvas, lane, x, axis) {
   const width = x.range()[1];
-  const height = lane.rows * lane.rowHeight;
+  const height = lane.rows * SLICE_HEIGHT;
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   canvas.style.height = height + 'px';
   const pen = canvas.getContext('2d');
   pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = `${Math.min(11, lane.rowHeight - 1)}px system-ui, sans-serif`;
+  pen.font = '11px system-ui, sans-serif';
   pen.textBaseline = 'middle';
   for (const slice of lane.slices) {
     const left = Math.max(0, x(slice[axis.from]));
     const span = Math.min(width, x(slice[axis.from] + slice[axis.size])) - left;
     if (span < 0) continue;
     const { name, colour } = sliceLook(slice);
-    const top = slice.depth * lane.rowHeight;
+    const top = slice.depth * SLICE_HEIGHT;
     pen.fillStyle = colour;
-    pen.fillRect(left, top, Math.max(span - 0.5, 0.7), lane.rowHeight * 0.94);
-    if (lane.rowHeight < 9 || span < 26) continue;
+    pen.fillRect(left, top, Math.max(span - 0.5, 0.7), SLICE_HEIGHT - 1);
+    if (span < 26) continue;
     pen.fillStyle = '#14181f';
-    pen.fillText(fit(name, span), left + 3, top + lane.rowHeight / 2);
+    pen.fillText(fit(name, span), left + 3, top + SLICE_HEIGHT / 2);
   }
 }
 
@@ -49,14 +50,14 @@ function drawTimeline() {
   const axes = TIMELINE_AXES.slice(0, trace.hasTime ? 2 : 1);
   const boxes = area.selectAll('div').data(lanes).join('div');
   boxes.append('h3').text((lane) => lane.name);
-  const canvases = boxes.append('canvas');
+  const canvases = boxes.append('div').attr('class', 'scroll').append('canvas');
   let axis = axes[0];
   let x;
 
   function draw() {
     const all = d3.merge(lanes.map((lane) => lane.slices));
     const extent = [d3.min(all, (s) => s[axis.from]) || 0, d3.max(all, (s) => s[axis.from] + s[axis.size]) || 1];
-    x = d3.zoomTransform(area.node()).rescaleX(d3.scaleLinear(extent, [0, area.node().clientWidth]));
+    x = d3.zoomTransform(area.node()).rescaleX(d3.scaleLinear(extent, [0, canvases.node().clientWidth]));
     section.select('.axis').call(d3.axisBottom(x).ticks(8).tickFormat(axis.format))
       .attr('text-anchor', 'start');
     canvases.each(function (lane) { paintLane(this, lane, x, axis); });
@@ -64,7 +65,7 @@ function drawTimeline() {
 
   function sliceUnderMouse(canvas, lane) {
     const [left, top] = d3.mouse(canvas);
-    const depth = Math.floor(top / lane.rowHeight);
+    const depth = Math.floor(top / SLICE_HEIGHT);
     return lane.slices.find((slice) => slice.depth === depth &&
       x(slice[axis.from]) - 1 <= left && left <= x(slice[axis.from] + slice[axis.size]) + 1);
   }
@@ -91,7 +92,7 @@ function drawTimeline() {
     reset();
   }).selectAll('option').data(axes).join('option').text((choice) => choice.title);
   onResize(area.node(), () => {
-    zoom.translateExtent([[0, -Infinity], [area.node().clientWidth, Infinity]]);
+    zoom.translateExtent([[0, -Infinity], [canvases.node().clientWidth, Infinity]]);
     draw();
   });
 }

@@ -1,0 +1,227 @@
+#include "stack/script.h"
+
+enum {
+    BATCH = 256,
+    MAX_CUES_PER_STEP = 8
+};
+
+/* What is kept in a block's user words. */
+struct block_note {
+    struct sky_spot target; /* of a direct branch, as of `generation` */
+    uint32_t generation;
+    uint16_t branch_offset;
+    uint16_t crossing; /* the instruction at which it runs into another function, or 0 */
+    uint8_t kind;      /* of its move when it is taken */
+    uint8_t call_length;
+    uint8_t leaves; /* the exits that may change the stack: enum sky_watch */
+} __attribute__((may_alias));
+
+_Static_assert(sizeof(struct block_note) <= sizeof((struct sky_block *)0)->user, "it must fit");
+
+static struct block_note *note_of(struct sky_block *block)
+{
+    return (struct block_note *)block->user;
+}
+
+/* If a lookup fails the spot stays zero, and the tracker meets the same failure and reports it. */
+static struct sky_spot spot_at(struct sky_routines *routines, const struct sky_block *block,
+                               uint64_t address)
+{
+    struct sky_spot spot = {0};
+    (void)sky_routines_find(routines, block->space, block->generation, address, &spot);
+    return spot;
+}
+
+static unsigned watch_block(void *context, struct sky_block *block)
+{
+    struct sky_routines *routines = context;
+    struct block_note *note = note_of(block);
+    note->generation = block->generation;
+    note->branch_offset = block->offsets[block->branch_index];
+    uint32_t last = spot_at(routines, block, block->address + note->branch_offset).routine;
+    while (note->crossing < block->branch_index &&
+           spot_at(routines, block, sky_block_address(block, note->crossing)).routine != last)
+        note->crossing++;
+
+    bool direct = (block->branch == SKY_BRANCH_JUMP || block->branch == SKY_BRANCH_CALL) &&
+                  !(block->flags & SKY_INSN_INDIRECT);
+    note->kind = block->branch == SKY_BRANCH_CALL     ? SKY_MOVE_CALL
+                 : block->branch == SKY_BRANCH_RETURN ? SKY_MOVE_RETURN
+                 : direct                             ? SKY_MOVE_JUMP
+                                                      : SKY_MOVE_INDIRECT_JUMP;
+    note->call_length = block->fall_through - block->address - note->branch_offset;
+    if (direct)
+        note->target = spot_at(routines, block, block->target);
+    if (block->branch != SKY_BRANCH_JUMP || !direct || note->target.routine != last)
+        note->leaves |= SKY_WATCH_TAKEN;
+    if ((block->branch == SKY_BRANCH_NONE || (block->flags & SKY_INSN_CONDITIONAL)) &&
+        spot_at(routines, block, block->fall_through).is_entry)
+        note->leaves |= SKY_WATCH_NOT_TAKEN;
+    return note->crossing ? SKY_WATCH_TAKEN | SKY_WATCH_NOT_TAKEN : note->leaves;
+}
+
+void sky_scanner_init(struct sky_scanner *scanner, struct sky_cursor *cursor,
+                      struct sky_routines *routines)
+{
+    *scanner = (struct sky_scanner){.cursor = cursor, .routines = routines};
+    sky_cursor_watch(cursor, watch_block, routines);
+}
+
+void sky_scanner_begin(struct sky_scanner *scanner)
+{
+    scanner->position = sky_cursor_place(scanner->cursor).position;
+    scanner->space = SKY_NONE;
+    scanner->between_segments = true;
+}
+
+/* Starts the cue at `position`, and returns it. The caller has made room. */
+static inline struct sky_cue *place_cue(struct sky_scanner *scanner, struct sky_cue *cue,
+                                        uint64_t position)
+{
+    uint64_t advance = position - scanner->position;
+    scanner->position = position;
+    if (SKY_UNLIKELY(advance > UINT16_MAX)) {
+        *cue++ = (struct sky_cue){.kind = SKY_CUE_ADVANCE, .target = advance};
+        advance = 0;
+    }
+    cue->advance = advance;
+    return cue;
+}
+
+/* These return where the next cue goes. */
+static struct sky_cue *add_cue(struct sky_scanner *scanner, struct sky_cue *cue, uint64_t position,
+                               struct sky_cue content)
+{
+    cue = place_cue(scanner, cue, position);
+    content.advance = cue->advance;
+    *cue = content;
+    return cue + 1;
+}
+
+static inline struct sky_cue *add_move(struct sky_scanner *scanner, struct sky_cue *cue,
+                                       const struct sky_step *step)
+{
+    const struct sky_block *block = step->block;
+    const struct block_note *note = note_of(step->block);
+    cue = place_cue(scanner, cue, step->position + step->count);
+    cue->site = block->address + note->branch_offset;
+    cue->target = step->next;
+    cue->spot = note->target;
+    cue->kind = note->kind;
+    cue->call_length = note->call_length;
+    if (SKY_UNLIKELY(note->generation != scanner->generation))
+        cue->spot = (struct sky_spot){0};
+    return cue + 1;
+}
+
+static struct sky_cue *add_block(struct sky_scanner *scanner, struct sky_cue *cue,
+                                 const struct sky_step *step)
+{
+    const struct sky_block *block = step->block;
+    const struct block_note *note = note_of(step->block);
+    if (scanner->between_segments)
+        cue = add_cue(scanner, cue, step->position,
+                      (struct sky_cue){.kind = SKY_CUE_START,
+                                       .target = sky_block_address(block, step->first)});
+    if (note->crossing > step->first && note->crossing < step->first + step->count)
+        cue = add_cue(scanner, cue, step->position + note->crossing - step->first,
+                      (struct sky_cue){.kind = SKY_MOVE_JUMP,
+                                       .site = sky_block_address(block, note->crossing - 1),
+                                       .target = sky_block_address(block, note->crossing)});
+    bool moves = step->taken
+                     ? note->leaves & SKY_WATCH_TAKEN
+                     : (note->leaves & SKY_WATCH_NOT_TAKEN) && step->next == block->fall_through;
+    if ((scanner->between_segments = step->ends_segment)) {
+        /* Where a return from an interrupt leads is for the event after it to say. */
+        bool resumes = step->branch == SKY_BRANCH_RESUME;
+        uint64_t last = sky_block_address(block, step->first + step->count - 1);
+        cue =
+            add_cue(scanner, cue, step->position + step->count,
+                    (struct sky_cue){
+                        .kind = SKY_CUE_END, .site = last, .target = resumes ? last : step->next});
+        moves &= !resumes;
+    }
+    if (moves && !step->taken)
+        return add_cue(scanner, cue, step->position + step->count,
+                       (struct sky_cue){.kind = SKY_MOVE_JUMP,
+                                        .site = block->address + note->branch_offset,
+                                        .target = step->next});
+    return moves ? add_move(scanner, cue, step) : cue;
+}
+
+/* Returns NULL when out of memory. */
+static struct sky_cue *add_event(struct sky_scanner *scanner, struct sky_cue *cue,
+                                 const struct sky_step *step, struct sky_arena *arena)
+{
+    const struct sky_event *event = step->event;
+    scanner->between_segments = true;
+    if (event->kind == SKY_EVENT_TIME)
+        return add_cue(scanner, cue, step->position,
+                       (struct sky_cue){.kind = SKY_CUE_TIME, .target = event->time});
+    size_t chain_size = event->chain_size * sizeof *event->chain;
+    struct sky_event *copy = sky_arena_alloc(arena, sizeof *copy + chain_size + event->data_size);
+    if (!copy)
+        return NULL;
+    *copy = *event;
+    if (chain_size)
+        copy->chain = memcpy(copy + 1, event->chain, chain_size);
+    if (event->data_size)
+        copy->data = memcpy((char *)(copy + 1) + chain_size, event->data, event->data_size);
+    return add_cue(scanner, cue, step->position,
+                   (struct sky_cue){.kind = SKY_CUE_EVENT, .event = copy});
+}
+
+static int add_steps(struct sky_scanner *scanner, struct sky_script *script,
+                     const struct sky_step *steps, int count)
+{
+    SKY_TRY(SKY_VEC_RESERVE(&script->cues,
+                            script->cues.count + (size_t)(count + 1) * MAX_CUES_PER_STEP));
+
+    struct sky_cue *cue = script->cues.items + script->cues.count;
+    struct sky_place place = sky_cursor_place(scanner->cursor);
+    if (place.space != scanner->space || place.generation != scanner->generation) {
+        scanner->space = place.space;
+        scanner->generation = place.generation;
+        *cue++ = (struct sky_cue){
+            .kind = SKY_CUE_PLACE, .site = place.space, .target = place.generation};
+    }
+    for (const struct sky_step *step = steps; step < steps + count; step++) {
+        if (SKY_UNLIKELY(step->event))
+            cue = add_event(scanner, cue, step, &script->events);
+        else if (SKY_UNLIKELY(scanner->between_segments || !step->taken || step->ends_segment ||
+                              note_of(step->block)->crossing))
+            cue = add_block(scanner, cue, step);
+        else
+            cue = add_move(scanner, cue, step);
+        if (!cue)
+            return sky_fail_nomem();
+    }
+
+    script->cues.count = cue - script->cues.items;
+    return 0;
+}
+
+int sky_scanner_write(struct sky_scanner *scanner, struct sky_script *script, size_t limit)
+{
+    struct sky_step steps[BATCH];
+    int count = 1;
+    script->cues.count = 0;
+    sky_arena_free(&script->events);
+    for (size_t event_bytes = 0;
+         script->cues.count + event_bytes / sizeof(struct sky_cue) < limit &&
+         (count = sky_cursor_read(scanner->cursor, steps, BATCH)) > 0;) {
+        SKY_TRY(add_steps(scanner, script, steps, count));
+        const struct sky_event *event = steps[count - 1].event;
+        if (event && event->kind != SKY_EVENT_TIME)
+            event_bytes +=
+                sizeof *event + event->data_size + event->chain_size * sizeof *event->chain;
+    }
+    script->routines = scanner->routines->table.count;
+    return SKY_MIN(count, 1);
+}
+
+void sky_script_free(struct sky_script *script)
+{
+    SKY_VEC_FREE(&script->cues);
+    sky_arena_free(&script->events);
+}
