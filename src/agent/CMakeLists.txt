@@ -1,0 +1,11 @@
+# The agent runs inside traced programs: no C library, and no vector registers unless asked for.
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
+add_library(agent MODULE ${sources})
+target_link_libraries(agent PRIVATE sky_warnings ${ZYDIS_LIBRARY})
+target_compile_options(agent PRIVATE -fvisibility=hidden -fcf-protection=none
+  $<$<COMPILE_LANGUAGE:C>:-ffreestanding -mgeneral-regs-only -fno-stack-protector
+    -fno-strict-aliasing -fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE>)
+target_link_options(agent PRIVATE -nostdlib -mgeneral-regs-only -ffreestanding
+  LINKER:--no-undefined LINKER:-Bsymbolic LINKER:--entry=agent_start LINKER:-z,noseparate-code)
+sky_companion(agent)

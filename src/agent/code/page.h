@@ -1,0 +1,35 @@
+/* What the agent keeps for each page of the program's code. All need the lock. */
+#pragma once
+
+#include "agent/thread.h"
+
+#pragma GCC visibility push(hidden)
+
+struct page {
+    struct page *next;
+    uint64_t address;
+    uint32_t fragments;  /* a list of those with code here */
+    uint32_t generation; /* in which the code here last changed */
+
+    uint8_t *shadow; /* the bytes as the trace has them; only where they can change */
+    bool guarded;    /* the agent has taken write permission away */
+    bool suspect;    /* the bytes may differ from the shadow */
+    bool checked;    /* translated code compares the bytes as it runs */
+    bool pinned;     /* and always will */
+    uint8_t heat, backoff;
+    uint64_t last_write, checked_until;
+
+    uint32_t entries[64];      /* lists, by address */
+    uint64_t known[PAGE / 64]; /* a bit for each byte that is in the trace */
+};
+
+struct page *page_find(uint64_t address);
+struct page *page_create(uint64_t address);
+void page_destroy(struct page *page);
+
+/* `visit` may destroy its page. */
+void pages_visit(uint64_t start, uint64_t end, void (*visit)(struct page *page, void *context),
+                 void *context);
+void pages_forget_fragments(void);
+
+#pragma GCC visibility pop

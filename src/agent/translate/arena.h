@@ -1,0 +1,42 @@
+/* Executable memory for translated code, near the code that it stands for. All need the lock. */
+#pragma once
+
+#include "agent/runtime/runtime.h"
+
+#pragma GCC visibility push(hidden)
+
+enum {
+    /* The room that arena_for() leaves, in hot code and in stubs each. */
+    ARENA_HEADROOM = 64 << 10
+};
+
+/* Jumps to the agent's entries, which are too far for a 32-bit displacement. */
+enum gate {
+    GATE_ENTER,
+    GATE_INDIRECT,
+    GATE_RETURN_MISSED,
+    GATE_JUMP_MISSED,
+    GATE_COUNT
+};
+
+struct arena {
+    uint8_t *base;
+    uint8_t *hot, *cold; /* the next free bytes, for fragments and for rarely run stubs */
+    uint8_t *hot_resident, *cold_resident;
+    const uint8_t *gates[GATE_COUNT];
+    uint32_t *fragments; /* in order of address */
+    _Atomic uint32_t fragment_count;
+    bool home; /* placed without regard to its code */
+};
+
+struct arena *arena_for(uint64_t pc);
+/* The arena that holds a cache address, or NULL. Needs no lock while in the cache. */
+struct arena *arena_of(const void *address);
+/* Whether a few more stubs fit. */
+bool arena_has_stub_room(const struct arena *arena);
+bool arenas_overlap(uint64_t start, uint64_t end);
+/* Whether so many are in use that the cache should start again. */
+bool arenas_scarce(void);
+void arenas_release(void);
+
+#pragma GCC visibility pop

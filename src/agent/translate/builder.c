@@ -1,0 +1,81 @@
+#include "agent/translate/builder.h"
+
+void build_mark(struct builder *builder, unsigned offset, unsigned flags)
+{
+    struct mark mark = {.host_offset = builder->at - builder->fragment->host,
+                        .offset = offset,
+                        .ahead = builder->ahead,
+                        .flags = flags | (builder->scratch ? MARK_SCRATCH : 0),
+                        .temp = builder->temp,
+                        .address_temp = builder->address_temp};
+    struct mark *last = builder->last_mark;
+    if (last && mark.flags & last->flags & MARK_COPY && mark.ahead == last->ahead &&
+        mark.temp == last->temp &&
+        mark.host_offset - last->host_offset == mark.offset - last->offset)
+        return;
+    if (!last || last->host_offset != mark.host_offset) {
+        builder->last_mark = pool_take(POOL_MARKS, sizeof mark);
+        builder->fragment->mark_count++;
+    }
+    *builder->last_mark = mark;
+}
+
+struct exit *build_exit_record(struct builder *builder, enum exit_kind kind, uint64_t pc)
+{
+    struct exit *exit = pool_take(POOL_EXITS, sizeof *exit);
+    exit->pc = pc;
+    exit->kind = kind;
+    exit->ahead = builder->ahead;
+    exit->insn_kind = builder->insn->shape->kind;
+    return exit;
+}
+
+/* Returns the place of the displacement, which is kept in one cache line if it may be patched. */
+static uint8_t *build_jump(struct builder *builder, int condition, bool patchable)
+{
+    size_t line_left = 64 - ((uint64_t)builder->at + (condition == ALWAYS ? 1 : 2)) % 64;
+    if (patchable && line_left < 4)
+        builder->at = emit_nops(builder->at, line_left);
+    uint8_t *site = condition == ALWAYS ? EMIT(builder->at, OP_JUMP)
+                                        : EMIT(builder->at, 0x0f, 0x80 | condition);
+    builder->at = site + 4;
+    return site;
+}
+
+struct exit *build_exit(struct builder *builder, int condition, enum exit_kind kind, uint64_t pc)
+{
+    struct exit *exit = build_exit_record(builder, kind, pc);
+    exit->site = build_jump(builder, condition, kind == EXIT_LINK || kind == EXIT_STACK);
+    return exit;
+}
+
+static void build_backward_jump(struct builder *builder, int condition, const uint8_t *target)
+{
+    ptrdiff_t distance = target - builder->at - 2;
+    if (distance >= INT8_MIN)
+        builder->at =
+            EMIT(builder->at, condition == ALWAYS ? OP_SHORT_JUMP : 0x70 | condition, distance);
+    else
+        emit_relative(build_jump(builder, condition, false), target);
+}
+
+struct exit *build_edge(struct builder *builder, int condition, uint64_t pc, bool owing)
+{
+    struct insn *target =
+        kind_jumps_directly(builder->insn->shape->kind) ? plan_find(builder->plan, pc) : NULL;
+    if (!target) {
+        struct exit *exit = build_exit(builder, condition, EXIT_LINK, pc);
+        exit->variant = builder->plan->variant == VARIANT_STEP ? VARIANT_STEP
+                        : owing                                ? VARIANT_OWING
+                                                               : VARIANT_PLAIN;
+        return exit;
+    }
+    if (target <= builder->insn) {
+        build_backward_jump(builder, condition, builder->fragment->host + target->host_offset);
+    } else {
+        target->owing |= owing;
+        builder->forwards[builder->forward_count++] =
+            (struct pending_jump){build_jump(builder, condition, false), target};
+    }
+    return NULL;
+}

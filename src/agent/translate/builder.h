@@ -1,0 +1,73 @@
+/* A fragment being emitted, shared by the files that emit its parts. */
+#pragma once
+
+#include "agent/translate/emit.h"
+#include "agent/translate/plan.h"
+
+#pragma GCC visibility push(hidden)
+
+struct builder {
+    struct thread *thread;
+    struct plan *plan;
+    struct arena *arena;
+    struct fragment *fragment;
+    uint8_t *at;
+
+    struct insn *insn; /* being emitted */
+    int8_t ahead;      /* how far r11 has been advanced for what has not run yet */
+    bool scratch;      /* r10 and rcx are spilled */
+    int8_t temp;       /* the register that stands in for the program's r11, or -1 */
+    int8_t address_temp;
+    bool temp_loaded;
+    struct mark *last_mark;
+
+    /* Jumps to later blocks, and calls, whose second halves follow the last block. */
+    unsigned forward_count, call_count;
+    struct pending_jump {
+        uint8_t *site;
+        struct insn *insn;
+    } forwards[2 * PLAN_INSNS], calls[PLAN_INSNS];
+};
+
+/* builder.c */
+
+/* Says that from here on the program is at `offset` in the fragment. */
+void build_mark(struct builder *builder, unsigned offset, unsigned flags);
+struct exit *build_exit_record(struct builder *builder, enum exit_kind kind, uint64_t pc);
+/* A jump to the agent, if `condition` (a jcc's low four bits) holds or is ALWAYS. */
+struct exit *build_exit(struct builder *builder, int condition, enum exit_kind kind, uint64_t pc);
+/* A jump to the program's `pc`, in this fragment or another. Returns the exit, if it is one. */
+struct exit *build_edge(struct builder *builder, int condition, uint64_t pc, bool owing);
+
+enum {
+    ALWAYS = -1,
+    ABOVE_OR_EQUAL = 3
+};
+
+/* rewrite.c */
+
+/* Emits an instruction that transfers no control, as part of the current one. */
+void rewrite(struct builder *builder, const uint8_t *bytes, const struct shape *shape);
+/* Gives all registers their own values again. */
+void rewrite_finish(struct builder *builder);
+
+/* transfer.c */
+
+/* Emits the instruction that ends a block. Returns whether the code after it can be reached. */
+bool transfer(struct builder *builder, enum insn_kind kind, bool owing);
+void transfer_finish_calls(struct builder *builder);
+void transfer_pad(struct builder *builder, uint64_t pc, enum variant variant);
+
+/* check.c */
+
+/* Leaves if the log is full or the thread is wanted. The first changes the flags. */
+void check_limit(struct builder *builder);
+void check_limit_keeping_flags(struct builder *builder);
+/* Leaves unless the program still has the bytes from the current instruction to `end`. */
+void check_code(struct builder *builder, const struct insn *end);
+
+/* translate.c: with the lock. NULL if nothing can be fetched. */
+const struct entry *translate(struct thread *thread, uint64_t pc, enum variant variant,
+                              struct fetch_fault *fault);
+
+#pragma GCC visibility pop

@@ -1,0 +1,151 @@
+#include "agent/translate/plan.h"
+
+#include <skytrace/magic.h>
+
+#include "agent/code/regions.h"
+#include "agent/code/watch.h"
+#include "agent/translate/emit.h"
+
+enum {
+    FETCH_STEP = 256
+};
+
+struct fetcher {
+    struct thread *thread;
+    struct page *page; /* of the last bytes fetched */
+    size_t size;
+    struct fetch_fault fault;
+};
+
+/* Code that can change keeps to one page, so that a change to one does not suspend both. */
+static bool fetch_may_cross(const struct plan *plan, const struct fetcher *fetcher,
+                            uint64_t address)
+{
+    if (!plan->count)
+        return true;
+    const struct region *region = region_find(address);
+    const struct page *next = page_find(address);
+    return !fetcher->page->shadow && region && region == region_find(plan->pc) &&
+           !(next && next->shadow);
+}
+
+static bool fetch_more(struct plan *plan, struct fetcher *fetcher)
+{
+    uint64_t address = plan->pc + fetcher->size;
+    size_t size = SKY_MIN(SKY_MIN(PLAN_BYTES - fetcher->size, FETCH_STEP), PAGE - address % PAGE);
+    if (!size)
+        return false;
+    if (!fetcher->page || address % PAGE == 0) {
+        if (fetcher->page && !fetch_may_cross(plan, fetcher, address))
+            return false;
+        fetcher->fault = (struct fetch_fault){SIGSEGV, address};
+        fetcher->page = watch_prepare(fetcher->thread, address);
+        if (!fetcher->page)
+            return false;
+        plan->checked |= fetcher->page->checked;
+    }
+    fetcher->fault.signal = SIGBUS;
+    if (!watch_read(fetcher->page, address, plan->bytes + fetcher->size, size))
+        return false;
+    fetcher->size += size;
+    return true;
+}
+
+static const struct shape *fetch_insn(struct plan *plan, struct fetcher *fetcher, size_t offset)
+{
+    for (;;) {
+        const struct shape *shape = decode(plan->bytes + offset, fetcher->size - offset);
+        if (SKY_LIKELY(shape) || !fetch_more(plan, fetcher))
+            return shape;
+    }
+}
+
+uint64_t insn_target(const struct plan *plan, const struct insn *insn)
+{
+    const uint8_t *immediate = plan->bytes + insn->offset + insn->shape->immediate_at;
+    size_t size = insn->shape->size - insn->shape->immediate_at;
+    int32_t distance = size == 1   ? (int8_t)*immediate
+                       : size == 2 ? (int16_t)read_int32(immediate)
+                                   : read_int32(immediate);
+    return insn_next_pc(plan, insn) + distance;
+}
+
+enum insn_kind insn_kind(const struct plan *plan, const struct insn *insn)
+{
+    const uint8_t *bytes = plan->bytes + insn->offset;
+    if (insn->shape->kind == INSN_NOP && read_int32(bytes) == SKY_MAGIC_OPCODE &&
+        (read_int32(bytes + 4) & ~0xff) == SKY_MAGIC_BASE)
+        return INSN_MAGIC;
+    return insn->shape->kind;
+}
+
+struct insn *plan_find(struct plan *plan, uint64_t pc)
+{
+    uint64_t offset = pc - plan->pc;
+    if (offset >= plan->size || plan->variant == VARIANT_STEP)
+        return NULL;
+    struct insn *insn = plan->insns;
+    for (unsigned count = plan->count; count > 1; count -= count / 2)
+        insn += insn[count / 2].offset <= offset ? count / 2 : 0;
+    return insn->offset == offset ? insn : NULL;
+}
+
+static bool kind_runs_on(enum insn_kind kind)
+{
+    return kind != INSN_JUMP && kind != INSN_INDIRECT_JUMP && kind != INSN_RETURN &&
+           kind != INSN_INVALID && kind != INSN_TRAP && kind != INSN_UNSUPPORTED;
+}
+
+/*
+ * Follows fall-throughs, of branches and of calls, until a jump or code that is translated.
+ * A call is translated only once: a return predicted to one copy must not be led to another.
+ */
+static void plan_scan(struct plan *plan, struct fetcher *fetcher)
+{
+    unsigned block_size = 0;
+    while (plan->count < PLAN_INSNS) {
+        uint64_t pc = plan->pc + plan->size;
+        if (!block_size && plan->count && cache_find(pc, VARIANT_PLAIN))
+            break;
+        const struct shape *shape = fetch_insn(plan, fetcher, plan->size);
+        if (!shape)
+            break;
+        struct insn *insn = &plan->insns[plan->count++];
+        *insn = (struct insn){shape, plan->size, .hooked = hook_count && hook_actions(pc)};
+        plan->size += shape->size;
+        enum insn_kind kind = insn_kind(plan, insn);
+        insn->leads = !block_size || insn->hooked || kind_calls(kind);
+        block_size = kind >= INSN_POPF || block_size == MAX_BLOCK_INSNS - 1 ? 0 : block_size + 1;
+        if (plan->variant == VARIANT_STEP || !kind_runs_on(kind))
+            break;
+        insn->shared = kind_calls(kind) && cache_find(pc, VARIANT_PLAIN);
+        if (insn->shared || (plan->pc % PAGE + plan->size > PAGE && fetcher->page->shadow))
+            break;
+    }
+}
+
+bool plan_make(struct plan *plan, struct thread *thread, uint64_t pc, enum variant variant,
+               struct fetch_fault *fault)
+{
+    struct fetcher fetcher = {.thread = thread};
+    plan->pc = pc;
+    plan->variant = variant;
+    plan->checked = false;
+    plan->size = plan->count = 0;
+    plan_scan(plan, &fetcher);
+    if (!plan->count) {
+        *fault = fetcher.fault;
+        return false;
+    }
+    plan->end_of_pages = align_up(pc + plan->size, PAGE);
+    plan->insns[plan->count] = (struct insn){.offset = plan->size, .leads = true};
+    plan->insns[0].owing = variant == VARIANT_OWING || variant == VARIANT_JUMP_PAD;
+    for (struct insn *insn = plan->insns; insn < plan->insns + plan->count; insn++) {
+        struct insn *target = kind_jumps_directly(insn->shape->kind)
+                                  ? plan_find(plan, insn_target(plan, insn))
+                                  : NULL;
+        if (target)
+            target->leads = true;
+    }
+    return true;
+}

@@ -1,0 +1,189 @@
+#include "agent/translate/targets.h"
+
+#include "agent/log/recorder.h"
+#include "agent/runtime/entry.h"
+#include "agent/translate/emit.h"
+
+/* entry.S reads these without the lock, so an outgrown table stays, with its pads cleared. */
+struct target {
+    _Atomic uint64_t key; /* twice the address, plus the kind */
+    uint8_t *_Atomic pad;
+    uint32_t id;
+};
+_Static_assert(sizeof(struct target) == TARGET_SIZE && offsetof(struct target, pad) == TARGET_PAD,
+               "");
+
+struct target_table {
+    uint32_t mask;
+    struct target targets[]; /* probing runs on past the mask, and never wraps */
+};
+
+enum {
+    TABLES_SIZE = 2 * LOOKUP_TABLE_SIZE,
+    FIRST_CAPACITY = 4096,
+    OVERRUN = 256,
+    PAD_JUMP_SIZE = 5,
+};
+
+__attribute__((visibility("hidden"))) struct target_table *_Atomic target_table;
+uint64_t *lookup_tables;
+static uint32_t id_count;
+
+/* Address 0 is never executable here, so no pad is missed by giving it another key. */
+static uint64_t target_key(uint64_t pc, enum target_kind kind)
+{
+    return pc ? 2 * pc + kind : UINT64_MAX;
+}
+
+static struct target *target_slot(struct target_table *table, uint64_t key)
+{
+    struct target *target = &table->targets[(key * TARGET_HASH) >> 32 & table->mask];
+    while (target->key && target->key != key)
+        target++;
+    return target;
+}
+
+#define EACH_TARGET(each, table)                                                                   \
+    for (struct target * (each) = (table)->targets;                                                \
+         (each) < (table)->targets + (table)->mask + OVERRUN; (each)++)
+
+static void targets_grow(uint32_t capacity)
+{
+    struct target_table *old = target_table;
+    struct target_table *table =
+        pool_take(POOL_TARGETS, sizeof *table + (capacity + OVERRUN) * sizeof *table->targets);
+    table->mask = capacity - 1;
+    if (old) {
+        EACH_TARGET(target, old) {
+            if (!target->key)
+                continue;
+            memcpy(target_slot(table, target->key), target, sizeof *target);
+            atomic_store_explicit(&target->pad, NULL, memory_order_relaxed);
+        }
+    }
+    target_table = table;
+}
+
+/* Under a program at a fixed address, so that its heap can grow; else under 2 GiB. */
+static uint64_t tables_place(void)
+{
+    uint64_t top = 0x7ff00000;
+    uint64_t address = (uint64_t)SYS(brk, 0) < top ? 0x400000 : top;
+    for (uint64_t tries = 0; tries < top / TABLES_SIZE; tries++) {
+        address = (address > TABLES_SIZE ? address : top) - TABLES_SIZE;
+        if (memory_map(address, TABLES_SIZE, PROT_READ | PROT_WRITE, MAP_POPULATE))
+            return address;
+    }
+    agent_die("there is no room under 2 GiB for its tables");
+}
+
+static void table_fill(uint64_t *table, const uint8_t *handler)
+{
+    size_t count = LOOKUP_TABLE_SIZE / sizeof *table;
+    __asm__ volatile("rep stosq" : "+D"(table), "+c"(count) : "a"(handler) : "memory");
+}
+
+static uint64_t *lookup_table(enum target_kind kind)
+{
+    return lookup_tables + kind * (LOOKUP_TABLE_SIZE / sizeof *lookup_tables);
+}
+
+void targets_reset(void)
+{
+    if (target_table) {
+        EACH_TARGET(target, target_table)
+            atomic_store_explicit(&target->pad, NULL, memory_order_relaxed);
+    } else {
+        targets_grow(FIRST_CAPACITY);
+    }
+    lookup_tables = (uint64_t *)tables_place();
+    table_fill(lookup_table(TARGET_RETURN), return_unknown);
+    table_fill(lookup_table(TARGET_JUMP), jump_missed);
+}
+
+void targets_release(void)
+{
+    SYS(munmap, lookup_tables, TABLES_SIZE);
+}
+
+bool targets_overlap(uint64_t start, uint64_t end)
+{
+    return start < (uint64_t)lookup_tables + TABLES_SIZE && end > (uint64_t)lookup_tables;
+}
+
+size_t target_id(struct thread *thread, uint64_t pc, enum target_kind kind, uint8_t id[4])
+{
+    if (id_count > target_table->mask / 2)
+        targets_grow(4 * (target_table->mask + 1));
+    struct target *target = target_slot(target_table, target_key(pc, kind));
+    if (!target->key) {
+        if (id_count >= SKY_MAX_TARGETS - (1 << 16))
+            detach_request(thread, "it has too many targets of indirect branches");
+        recorder_add_target(thread, pc);
+        target->id = id_count++;
+        atomic_store_explicit(&target->key, target_key(pc, kind), memory_order_release);
+    }
+    return sky_put_target(id, target->id) - id;
+}
+
+uint32_t target_count(void)
+{
+    return id_count;
+}
+
+/*
+ *         mov   rsp, rcx               returns only
+ *         mov   rcx, -pc               or lea rcx, [r10 - pc]
+ *         lea   rcx, [rcx + r10]
+ *         jrcxz 1f                     the displacement is 0 while the pad is withdrawn
+ *         jmp   missed
+ *     1:  mov   r10, gs:[spill]
+ *         mov   rcx, gs:[spill]
+ *         mov   dword [r11 + 1], id
+ *         lea   r11, [r11 + 2 or 4]
+ */
+static uint8_t *pad_emit_check(uint8_t *at, uint64_t pc, enum target_kind kind)
+{
+    if (kind == TARGET_RETURN)
+        at = EMIT(at, 0x48, OP_STORE, 0xcc);
+    if (fits_int32(-pc))
+        return emit_32(EMIT(at, 0x49, OP_LEA, 0x8a), (uint32_t)-pc);
+    return EMIT(emit_constant(at, RCX, -pc), 0x4a, OP_LEA, 0x0c, 0x11);
+}
+
+uint8_t *target_emit_pad(struct thread *thread, uint8_t *at, uint64_t pc, enum target_kind kind,
+                         const uint8_t *missed)
+{
+    uint8_t id[4] = {0};
+    size_t size = target_id(thread, pc, kind, id);
+    at = EMIT(pad_emit_check(at, pc, kind), OP_JRCXZ, PAD_JUMP_SIZE);
+    at = emit_restore_scratch(emit_jump(at, missed));
+    if (space.options.counting)
+        return at;
+    return emit_advance(EMIT(at, 0x41, 0xc7, 0x43, 1, id[0], id[1], id[2], id[3]), size);
+}
+
+static void pad_switch(uint8_t *pad, uint64_t pc, enum target_kind kind, uint8_t displacement)
+{
+    uint8_t check[32];
+    uint8_t *byte = pad + (pad_emit_check(check, pc, kind) - check) + 1;
+    if (*byte != displacement)
+        *byte = displacement;
+}
+
+void target_publish(uint64_t pc, enum target_kind kind, uint8_t *pad)
+{
+    pad_switch(pad, pc, kind, PAD_JUMP_SIZE);
+    atomic_store_explicit(&target_slot(target_table, target_key(pc, kind))->pad, pad,
+                          memory_order_release);
+    lookup_table(kind)[(uint16_t)pc] = (uint64_t)pad;
+}
+
+/* The lookup table is left alone: a thread that found the pad may be about to store it there. */
+void target_withdraw(uint64_t pc, enum target_kind kind, uint8_t *pad)
+{
+    struct target *target = target_slot(target_table, target_key(pc, kind));
+    if (target->pad == pad)
+        target->pad = NULL;
+    pad_switch(pad, pc, kind, 0);
+}

@@ -1,0 +1,287 @@
+/*
+ * The instructions that end a block.
+ *
+ * A conditional branch advances r11 by a log byte, and stores a 1 there only if it falls through:
+ * no flag is touched, and a compare still fuses with its branch. Calls and returns stay a real
+ * pair, for the processor's predictor, while the program's stack holds only its own addresses.
+ */
+#include "agent/translate/builder.h"
+#include "agent/translate/targets.h"
+
+/* Whether calls and returns go through the agent, which stamps or traps each. */
+static bool through_agent(const struct builder *builder)
+{
+    return builder->plan->variant == VARIANT_STEP || space.options.clock_calls;
+}
+
+static const uint8_t *insn_bytes(const struct builder *builder)
+{
+    return builder->plan->bytes + builder->insn->offset;
+}
+
+static void log_taken(struct builder *builder)
+{
+    if (!space.options.counting && !builder->ahead)
+        builder->at = emit_advance(builder->at, 1);
+    builder->ahead = 0;
+}
+
+/* mov byte [r11], 1 */
+static void log_fall_through(struct builder *builder)
+{
+    if (!space.options.counting)
+        builder->at = EMIT(builder->at, 0x41, 0xc6, 0x03, 1);
+}
+
+static void transfer_branch(struct builder *builder, uint64_t target, bool owing)
+{
+    log_taken(builder);
+    build_edge(builder, insn_bytes(builder)[builder->insn->shape->tail_at - 1] & 15, target, owing);
+    log_fall_through(builder);
+}
+
+/*
+ *         loop 1f
+ *         jmp  2f
+ *     1:  jmp  target
+ *     2:
+ */
+static void transfer_loop(struct builder *builder, uint64_t target, bool owing)
+{
+    const struct shape *shape = builder->insn->shape;
+    log_taken(builder);
+    if (shape->flags & SHAPE_ADDRESS32)
+        builder->at = EMIT(builder->at, PREFIX_ADDRESS32);
+    uint8_t *taken =
+        EMIT(builder->at, insn_bytes(builder)[shape->tail_at - 1], 2, OP_SHORT_JUMP, 0);
+    builder->at = taken;
+    build_edge(builder, ALWAYS, target, owing);
+    taken[-1] = builder->at - taken;
+    log_fall_through(builder);
+}
+
+/* Names the branch, which is where a jump to a non-canonical address has to fault. */
+static void note_indirect(struct builder *builder, enum exit_kind kind, int pushed)
+{
+    struct exit *exit = build_exit_record(builder, kind, insn_pc(builder->plan, builder->insn));
+    exit->pushed = pushed;
+    builder->at = emit_thread_constant(emit_spill_scratch(builder->at), THREAD_EXIT, exit - EXITS);
+    builder->scratch = true;
+}
+
+/* mov r10, the operand of an indirect jump or call */
+static void load_target(struct builder *builder)
+{
+    const struct shape *shape = builder->insn->shape;
+    const uint8_t *bytes = insn_bytes(builder);
+    uint8_t load[48], *at = load;
+    if (shape->flags & (SHAPE_FS | SHAPE_GS))
+        at = EMIT(at, shape->flags & SHAPE_GS ? PREFIX_GS : PREFIX_FS);
+    if (shape->flags & SHAPE_ADDRESS32)
+        at = EMIT(at, PREFIX_ADDRESS32);
+    at = EMIT(at, 0x4c | (shape->extension ? bytes[shape->extension_at] & 3 : 0), OP_LOAD,
+              (bytes[shape->modrm_at] & 0xc7) | (R10 & 7) << 3);
+    at = emit_bytes(at, bytes + shape->modrm_at + 1, shape->size - shape->modrm_at - 1);
+    rewrite(builder, load, decode(load, at - load));
+    rewrite_finish(builder);
+}
+
+/*
+ *     movzx ecx, r10w
+ *     jmp   [jumps + rcx * 8]
+ */
+static void jump_through_table(struct builder *builder)
+{
+    builder->at = emit_32(EMIT(builder->at, 0x41, 0x0f, 0xb7, 0xca, 0xff, 0x24, 0xcd),
+                          (uint32_t)(uint64_t)lookup_tables + LOOKUP_TABLE_SIZE);
+}
+
+static void jump_to_agent(struct builder *builder)
+{
+    builder->at = emit_jump(builder->at, builder->arena->gates[GATE_INDIRECT]);
+}
+
+/*
+ *     pop   r10
+ *     movzx ecx, r10w
+ *     lea   ecx, [returns + rcx * 8]
+ *     xchg  rcx, rsp                   the pad undoes this
+ *     ret
+ */
+static void transfer_return(struct builder *builder)
+{
+    const struct shape *shape = builder->insn->shape;
+    int released = shape->immediate_at < shape->size
+                       ? (uint16_t)read_int32(insn_bytes(builder) + shape->immediate_at)
+                       : 0;
+    note_indirect(builder, EXIT_RETURN, -8 - released);
+    build_mark(builder, builder->insn->offset, 0);
+    builder->at = EMIT(builder->at, 0x41, 0x5a);
+    if (released)
+        builder->at = emit_lea(builder->at, RSP, RSP, RSP, 1, released);
+    if (through_agent(builder)) {
+        jump_to_agent(builder);
+        return;
+    }
+    uint8_t *at = EMIT(builder->at, 0x41, 0x0f, 0xb7, 0xca, OP_LEA, 0x0c, 0xcd);
+    builder->at = EMIT(emit_32(at, (uint32_t)(uint64_t)lookup_tables), 0x48, 0x87, 0xe1, 0xc3);
+}
+
+void transfer_pad(struct builder *builder, uint64_t pc, enum variant variant)
+{
+    enum gate missed = variant == VARIANT_RETURN_PAD ? GATE_RETURN_MISSED : GATE_JUMP_MISSED;
+    if (pc < builder->plan->end_of_pages)
+        cache_add_entry(builder->fragment, pc, variant, builder->at);
+    builder->at = target_emit_pad(builder->thread, builder->at, pc, variant - VARIANT_RETURN_PAD,
+                                  builder->arena->gates[missed]);
+}
+
+/* What a call does once its return address is on the stack. */
+static void call_depart(struct builder *builder)
+{
+    const struct plan *plan = builder->plan;
+    bool direct = builder->insn->shape->kind == INSN_CALL;
+    uint64_t target = direct ? insn_target(plan, builder->insn) : 0;
+    if (space.options.counting || (direct && target <= insn_pc(plan, builder->insn)))
+        builder->at = emit_advance(builder->at, 1);
+    if (direct)
+        build_edge(builder, ALWAYS, target, true)->stamped = space.options.clock_calls;
+    else if (through_agent(builder))
+        jump_to_agent(builder);
+    else
+        jump_through_table(builder);
+}
+
+/*
+ *         call 1f
+ *         the pad, and the code after the call
+ *         ...
+ *     1:  mov  qword [rsp], return address     or lea rsp, [rsp + 8]; push [rip + literal]
+ *         jmp  callee
+ */
+static bool transfer_call(struct builder *builder, enum insn_kind kind)
+{
+    uint64_t next = insn_next_pc(builder->plan, builder->insn);
+    if (kind == INSN_INDIRECT_CALL) {
+        note_indirect(builder, EXIT_INDIRECT_CALL, 8);
+        load_target(builder);
+    }
+    build_mark(builder, builder->insn->offset, 0);
+    builder->scratch = false;
+    /* A call to the next instruction only wants its address, and has no return. */
+    if (through_agent(builder) ||
+        (kind == INSN_CALL && insn_target(builder->plan, builder->insn) == next)) {
+        uint8_t *at = emit_64(EMIT(builder->at, OP_SHORT_JUMP, 8), next);
+        builder->at = emit_32(EMIT(at, 0xff, 0x35), -14);
+        call_depart(builder);
+        return false;
+    }
+    uint8_t *site = EMIT(builder->at, OP_CALL);
+    builder->calls[builder->call_count++] = (struct pending_jump){site, builder->insn};
+    builder->at = site + 4;
+    transfer_pad(builder, next, VARIANT_RETURN_PAD);
+    return true;
+}
+
+void transfer_finish_calls(struct builder *builder)
+{
+    for (unsigned i = 0; i < builder->call_count; i++) {
+        builder->insn = builder->calls[i].insn;
+        uint64_t next = insn_next_pc(builder->plan, builder->insn);
+        emit_relative(builder->calls[i].site, builder->at);
+        if (fits_int32(next)) {
+            builder->at = emit_32(EMIT(builder->at, 0x48, 0xc7, 0x04, 0x24), (uint32_t)next);
+            call_depart(builder);
+            continue;
+        }
+        uint8_t *literal_site = EMIT(builder->at, 0x48, OP_LEA, 0x64, 0x24, 8, 0xff, 0x35);
+        builder->at = literal_site + 4;
+        call_depart(builder);
+        emit_relative(literal_site, builder->at);
+        builder->at = emit_64(builder->at, next);
+    }
+}
+
+static void transfer_to_agent(struct builder *builder, enum insn_kind kind)
+{
+    const struct insn *insn = builder->insn;
+    struct exit *exit = build_exit(builder, ALWAYS, EXIT_EMULATE, insn_pc(builder->plan, insn));
+    exit->insn_kind = kind;
+    exit->insn_size = insn->shape->size;
+    if (kind == INSN_XBEGIN)
+        exit->operand = (int32_t)(insn_target(builder->plan, insn) - exit->pc);
+    else if (kind == INSN_MAGIC)
+        exit->operand = insn_bytes(builder)[4];
+    else
+        exit->operand = insn->shape->operand | (insn->shape->flags & SHAPE_WIDE);
+}
+
+/* A trap comes after its instruction, and the trap flag's an instruction later still. */
+static void transfer_trapping(struct builder *builder, enum insn_kind kind)
+{
+    const struct insn *insn = builder->insn;
+    rewrite(builder, insn_bytes(builder), insn->shape);
+    if (kind == INSN_POPF)
+        builder->at = EMIT(builder->at, OP_NOP);
+    builder->ahead = 0;
+    build_mark(builder, insn->offset + insn->shape->size, 0);
+    builder->at = EMIT(builder->at, OP_NOP);
+}
+
+static void transfer_stack(struct builder *builder)
+{
+    builder->at = emit_thread(builder->at, OP_STORE, RSP, THREAD_OLD_SP);
+    rewrite(builder, insn_bytes(builder), builder->insn->shape);
+    rewrite_finish(builder);
+    builder->ahead = 0;
+    if (!space.options.counting && builder->plan->variant != VARIANT_STEP)
+        build_exit(builder, ALWAYS, EXIT_STACK, insn_next_pc(builder->plan, builder->insn));
+}
+
+bool transfer(struct builder *builder, enum insn_kind kind, bool owing)
+{
+    const struct plan *plan = builder->plan;
+    uint64_t target = kind_jumps_directly(kind) ? insn_target(plan, builder->insn) : 0;
+    rewrite_finish(builder);
+    switch (kind) {
+    case INSN_BRANCH:
+        transfer_branch(builder, target, owing);
+        return true;
+    case INSN_LOOP:
+        transfer_loop(builder, target, owing);
+        return true;
+    case INSN_JUMP:
+        /* The format asks for this, so that no loop can run without logging. */
+        if (target <= insn_pc(plan, builder->insn))
+            log_taken(builder);
+        builder->ahead = 0;
+        build_edge(builder, ALWAYS, target, owing);
+        return false;
+    case INSN_CALL:
+    case INSN_INDIRECT_CALL:
+        return transfer_call(builder, kind);
+    case INSN_INDIRECT_JUMP:
+        note_indirect(builder, EXIT_INDIRECT_JUMP, 0);
+        load_target(builder);
+        (plan->variant == VARIANT_STEP ? jump_to_agent : jump_through_table)(builder);
+        return false;
+    case INSN_RETURN:
+        transfer_return(builder);
+        return false;
+    case INSN_INVALID:
+        build_mark(builder, builder->insn->offset, 0);
+        builder->at = EMIT(builder->at, 0x0f, 0x0b);
+        return false;
+    case INSN_POPF:
+    case INSN_TRAP:
+        transfer_trapping(builder, kind);
+        return true;
+    case INSN_LOAD_SP:
+    case INSN_MOVE_SP:
+        transfer_stack(builder);
+        return true;
+    default:
+        transfer_to_agent(builder, kind);
+        return true;
+    }
+}
