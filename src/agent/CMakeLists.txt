@@ -1,7 +1,7 @@
 # The agent runs inside traced programs: no C library, and no vector registers unless asked for.
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
-add_library(agent MODULE ${sources})
+add_library(agent MODULE ${sources} ../isa/x86_effects.c)
 target_link_libraries(agent PRIVATE sky_warnings ${ZYDIS_LIBRARY})
 target_compile_options(agent PRIVATE -fvisibility=hidden -fcf-protection=none
   $<$<COMPILE_LANGUAGE:C>:-ffreestanding -mgeneral-regs-only -fno-stack-protector

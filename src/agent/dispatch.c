@@ -1,6 +1,7 @@
 /* What the agent does when translated code leaves the cache, and how the thread gets back in. */
 #include "agent/code/watch.h"
 #include "agent/emulate.h"
+#include "agent/log/data.h"
 #include "agent/log/flow.h"
 #include "agent/signal/signal.h"
 #include "agent/translate/builder.h"
@@ -62,6 +63,10 @@ static void arrive_indirectly(struct thread *thread, struct visit *visit)
         thread->regs.pc = exit->pc;
         thread->regs.gpr[RSP] += exit->pushed;
         flow_count(thread, -1);
+        if (space.options.data) {
+            thread->log -= exit->ahead;
+            data_discard_unfinished(thread);
+        }
         signal_force_protection_fault(thread);
         return;
     }
@@ -156,6 +161,8 @@ static void handle_exit(struct thread *thread, struct visit *visit)
         emulate(thread, exit);
         break;
     case EXIT_FAULT:
+        if (space.options.data)
+            data_discard_unfinished(thread);
         signal_handle_fault(thread);
         break;
     default:
@@ -163,6 +170,21 @@ static void handle_exit(struct thread *thread, struct visit *visit)
         visit->pc = thread->regs.pc;
         visit->variant = exit->kind == EXIT_RETURN ? VARIANT_PLAIN : VARIANT_OWING;
     }
+}
+
+/*
+ * Inside a block, code relies on the registers that it has logged so far, which a new segment does
+ * not have. And what the agent ran may have moved the stack. So both start afresh.
+ */
+static void restart_for_data(struct thread *thread, struct visit *visit)
+{
+    enum exit_kind kind = visit->exit.kind;
+    if (kind == EXIT_LINK || (kind >= EXIT_RETURN && kind != EXIT_FAULT))
+        return;
+    if (kind == EXIT_LIMIT)
+        flow_flush(thread);
+    flow_jump(thread, thread->regs.pc);
+    visit->resume = NULL;
 }
 
 static void attend(struct thread *thread)
@@ -234,6 +256,8 @@ static const uint8_t *enter(struct thread *thread, struct visit *visit)
             thread->passed_hook = visit->pc;
         if (!host)
             host = enter_by_address(thread, visit);
+        if (host && space.options.data)
+            data_enter(thread);
         if (host)
             return host;
     }
@@ -244,6 +268,8 @@ const uint8_t *agent_dispatch(struct thread *thread)
     struct visit visit = {.exit = EXITS[thread->exit], .index = thread->exit, .round = cache_round};
     atomic_store_explicit(&thread->in_cache, false, memory_order_release);
     handle_exit(thread, &visit);
+    if (space.options.data)
+        restart_for_data(thread, &visit);
     return enter(thread, &visit);
 }
 

@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-#include "format/encode.h"
+#include "format/data.h"
 
 /* The agent's addresses lie just below where PIE programs load: a range that sanitizers allow. */
 #define AGENT_BASE 0x551000000000UL
@@ -37,6 +37,14 @@ enum {
     CHUNK_OUTCOMES_SIZE = 256 << 10,
     CHUNK_TARGETS_SIZE = 640 << 10,
     RING_SIZE = 256 << 10,
+
+    /* With data addresses, the log is smaller, and their streams take the ends of the other two. */
+    DATA_FLUSH_SIZE = 4 << 10,
+    DATA_LOG_SIZE = 16 << 10,
+    DATA_OUTCOMES_SIZE = 128 << 10,
+    DATA_SEGMENTS_SIZE = CHUNK_OUTCOMES_SIZE - DATA_OUTCOMES_SIZE,
+    DATA_TARGETS_SIZE = 96 << 10,
+    DATA_VALUES_SIZE = CHUNK_TARGETS_SIZE - DATA_TARGETS_SIZE,
 };
 
 enum hook_action {
@@ -94,6 +102,14 @@ struct identity {
     uint32_t process, thread, space;
 };
 
+/* How far a thread has filled the streams of format/data.h. */
+struct data_progress {
+    uint32_t value_bytes, segment_bytes;
+    uint32_t first_value_byte;
+    bool entered; /* the segment has run, and so has its `start` */
+    struct sky_data_start start, last_start;
+};
+
 /* How far a thread has filled its chunk. */
 struct progress {
     uint32_t chunk; /* or SKY_NONE */
@@ -106,6 +122,7 @@ struct progress {
     /* The segment being run. */
     uint32_t generation, first_outcome, first_target_byte;
     uint64_t start;
+    struct data_progress data;
 };
 
 struct request {
@@ -204,6 +221,7 @@ union chunk {
 struct session_options {
     bool counting;     /* instructions are only counted */
     bool clock_calls;  /* each call and return gets a time stamp */
+    bool data;         /* data addresses are recorded */
     bool regions;      /* the program's own region marks count */
     uint8_t cpu_level; /* 2 to 4 pins CPUID to that x86-64 level */
 };

@@ -1,6 +1,7 @@
 #include "agent/thread.h"
 
 #include "agent/code/watch.h"
+#include "agent/log/data.h"
 #include "agent/log/flow.h"
 #include "agent/log/recorder.h"
 #include "agent/runtime/entry.h"
@@ -61,7 +62,8 @@ static struct thread *thread_allocate(void)
             return memset(thread, 0, sizeof *thread);
         }
     }
-    struct thread_block *block = pool_take(POOL_THREADS, sizeof *block);
+    struct thread_block *block =
+        pool_take(POOL_THREADS, sizeof *block + (space.options.data ? sizeof(struct data_log) : 0));
     return &block->thread;
 }
 

@@ -13,6 +13,8 @@ static const struct cli_option options[] = {
     CLI_OUTPUT(&settings.output, "Write the trace here (default trace.sky)"),
     CLI_COUNT("pid", 'p', &opt.pid, "PID", "Trace this running process, until it ends or Ctrl-C"),
     CLI_DURATION("duration", 0, &settings.duration, "TIME", "With --pid: detach after this long"),
+    CLI_FLAG("mem", 0, &settings.agent.data,
+             "Also record the address and size of each data access"),
     CLI_GROUP(cli_recording_options),
     CLI_CHOICE("clock", 0, &opt.clock, "events|calls",
                "What gets a time stamp: events and full buffers (default), or also each call and "

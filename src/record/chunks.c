@@ -7,7 +7,9 @@ static bool progress_fits(const struct progress *progress)
 {
     return progress->control_size <= CHUNK_CONTROL_SIZE &&
            progress->outcomes <= 8 * CHUNK_OUTCOMES_SIZE &&
-           progress->target_bytes <= CHUNK_TARGETS_SIZE;
+           progress->target_bytes <= CHUNK_TARGETS_SIZE &&
+           progress->data.value_bytes <= DATA_VALUES_SIZE &&
+           progress->data.segment_bytes <= DATA_SEGMENTS_SIZE;
 }
 
 static void write_streams(struct recorder *recorder, struct identity identity,
@@ -16,13 +18,18 @@ static void write_streams(struct recorder *recorder, struct identity identity,
 {
     spaces_drain(recorder);
     recorder->branches += progress->outcomes;
-    sky_writer_chunk(recorder->writer,
-                     &(struct sky_raw_chunk){.thread = identity.thread,
-                                             .space = identity.space,
-                                             .sequence = progress->sequence,
-                                             .control = {control, progress->control_size},
-                                             .outcomes = {outcomes, (progress->outcomes + 7) / 8},
-                                             .targets = {targets, progress->target_bytes}});
+    sky_writer_chunk(
+        recorder->writer,
+        &(struct sky_raw_chunk){
+            .thread = identity.thread,
+            .space = identity.space,
+            .sequence = progress->sequence,
+            .control = {control, progress->control_size},
+            .outcomes = {outcomes, (progress->outcomes + 7) / 8},
+            .targets = {targets, progress->target_bytes},
+            .data = {[SKY_DATA_VALUES] = {targets + DATA_TARGETS_SIZE, progress->data.value_bytes},
+                     [SKY_DATA_SEGMENTS] = {outcomes + DATA_OUTCOMES_SIZE,
+                                            progress->data.segment_bytes}}});
 }
 
 void chunk_write(struct recorder *recorder, const union chunk *chunk)
@@ -46,8 +53,13 @@ struct salvage {
 static void salvage_log(struct salvage *salvage, struct slot *slot)
 {
     struct progress *progress = &salvage->progress;
-    struct pack_job job = {slot->log,        LOG_SIZE,           salvage->outcomes,
-                           salvage->targets, progress->outcomes, progress->target_bytes};
+    struct pack_job job = {slot->log,
+                           LOG_SIZE,
+                           salvage->outcomes,
+                           salvage->targets,
+                           progress->outcomes,
+                           progress->target_bytes,
+                           NULL};
     while (job.end > 1 && !slot->log[job.end - 1])
         job.end--;
     if (!slot->packing)
@@ -83,6 +95,10 @@ static void salvage_chunk(struct recorder *recorder, struct salvage *salvage, ui
     memcpy(salvage->control, chunk->control, progress->control_size);
     memcpy(salvage->outcomes, chunk->outcomes, (progress->outcomes + 7) / 8);
     memcpy(salvage->targets, chunk->targets, progress->target_bytes);
+    memcpy(salvage->targets + DATA_TARGETS_SIZE, chunk->targets + DATA_TARGETS_SIZE,
+           progress->data.value_bytes);
+    memcpy(salvage->outcomes + DATA_OUTCOMES_SIZE, chunk->outcomes + DATA_OUTCOMES_SIZE,
+           progress->data.segment_bytes);
     session_free_chunk(recorder, progress->chunk);
     if (progress->running && progress->recording)
         salvage_log(salvage, slot);

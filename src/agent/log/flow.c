@@ -1,5 +1,6 @@
 #include "agent/log/flow.h"
 
+#include "agent/log/data.h"
 #include "agent/log/pack.h"
 #include "agent/log/recorder.h"
 
@@ -28,6 +29,17 @@ static bool flow_is_written(const struct thread *thread)
     return thread->progress.chunk != SKY_NONE;
 }
 
+static uint8_t *flow_log_bytes(const struct thread *thread)
+{
+    return space.options.data ? data_log(thread)->bytes : thread->slot->log;
+}
+
+/* What r11 holds when the log is empty. */
+static uint64_t flow_log_start(const struct thread *thread)
+{
+    return space.options.data ? DATA_LOG_OFFSET : (uint64_t)thread->slot->log;
+}
+
 static void flow_publish(struct thread *thread)
 {
     struct slot *slot = thread->slot;
@@ -40,13 +52,15 @@ static void flow_pack(struct thread *thread, size_t end)
 {
     struct progress *progress = &thread->progress;
     union chunk *chunk = recorder_chunk(progress->chunk);
-    struct pack_job job = {.log = thread->slot->log,
+    struct pack_job job = {.log = flow_log_bytes(thread),
                            .end = SKY_MIN(end, LOG_SIZE),
                            .outcomes = chunk->outcomes,
                            .targets = chunk->targets,
                            .outcome_count = progress->outcomes,
                            .target_bytes = progress->target_bytes};
     atomic_store_explicit(&thread->slot->packing, true, memory_order_release);
+    if (space.options.data)
+        data_pack(thread, &job);
     if (pack_path == PACK_AVX512)
         pack_avx512(&job);
     else
@@ -69,14 +83,14 @@ static void flow_empty_log(struct thread *thread)
         thread->log = 0;
         return;
     }
-    size_t end = thread->log + 1 - (uint64_t)thread->slot->log;
+    size_t end = thread->log + 1 - flow_log_start(thread);
     if (end == 1)
         return;
     if (thread->progress.recording && flow_is_written(thread))
         flow_pack(thread, end);
     else
-        memset(thread->slot->log, 0, SKY_MIN(end, LOG_SIZE));
-    thread->log = (uint64_t)thread->slot->log;
+        memset(flow_log_bytes(thread), 0, SKY_MIN(end, LOG_SIZE));
+    thread->log = flow_log_start(thread);
 }
 
 static void flow_next_chunk(struct thread *thread)
@@ -104,7 +118,8 @@ static bool flow_has_room(const struct progress *progress, size_t control)
 {
     return progress->control_size + control + CONTROL_RESERVE <= CHUNK_CONTROL_SIZE &&
            progress->outcomes / 8 + OUTCOME_RESERVE <= CHUNK_OUTCOMES_SIZE &&
-           progress->target_bytes + TARGET_RESERVE <= CHUNK_TARGETS_SIZE;
+           progress->target_bytes + TARGET_RESERVE <= CHUNK_TARGETS_SIZE &&
+           (!space.options.data || data_has_room(progress));
 }
 
 /* Ends the segment at the thread's pc, and makes room for `control` more bytes. */
@@ -126,7 +141,10 @@ static void flow_cut(struct thread *thread, size_t control)
         uint8_t *bytes = recorder_chunk(progress->chunk)->control;
         progress->control_size =
             sky_put_segment(bytes + progress->control_size, &progress->control, &segment) - bytes;
+        if (space.options.data)
+            data_end_segment(thread);
     }
+    progress->data.entered = false;
     progress->start = thread->regs.pc;
     progress->first_outcome = progress->outcomes;
     progress->first_target_byte = progress->target_bytes;
@@ -179,7 +197,9 @@ void flow_begin(struct thread *thread)
         .start = thread->regs.pc,
     };
     thread->generation = thread->progress.generation;
-    thread->log = space.options.counting ? 0 : (uint64_t)slot->log;
+    thread->log = space.options.counting ? 0 : flow_log_start(thread);
+    if (space.options.data) /* a thread that did not survive a fork may have left something */
+        memset(data_log(thread)->bytes, 0, DATA_LOG_SIZE);
     thread->progress.recording = true;
     thread->chunk_time = clock_now();
     if (thread->greeting)
@@ -207,7 +227,9 @@ void flow_follow_region(struct thread *thread)
 
 uint64_t flow_limit(const struct thread *thread)
 {
-    return space.options.counting ? COUNT_INTERVAL : (uint64_t)thread->slot->log + LOG_FLUSH_SIZE;
+    if (space.options.counting)
+        return COUNT_INTERVAL;
+    return flow_log_start(thread) + (space.options.data ? DATA_FLUSH_SIZE : LOG_FLUSH_SIZE);
 }
 
 static void flow_retire_old_chunk(struct thread *thread)
@@ -242,7 +264,7 @@ void flow_log(struct thread *thread, const uint8_t *bytes, size_t size)
     bool full = thread->log >= flow_limit(thread);
     if (full)
         flow_empty_log(thread);
-    memcpy((uint8_t *)thread->log + 1, bytes, size);
+    memcpy(flow_log_bytes(thread) + (thread->log - flow_log_start(thread)) + 1, bytes, size);
     thread->log += size;
     if (full)
         flow_flush(thread);

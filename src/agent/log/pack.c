@@ -43,6 +43,11 @@ INLINE void packer_add(struct packer *packer, uint64_t bits, unsigned count)
     packer->bit_count = total % 8;
 }
 
+INLINE uint64_t pack_skipped(const struct pack_job *job, size_t offset)
+{
+    return job->skipped ? job->skipped[offset / 64] : 0;
+}
+
 /* Which of the 64 bytes at `offset` belong to the log. */
 INLINE uint64_t pack_valid(const struct pack_job *job, size_t offset)
 {
@@ -80,7 +85,8 @@ __attribute__((target("sse2"))) void pack_plain(void *job)
         uint64_t tops, bits, valid = pack_valid(&work, offset);
         pack_masks(line, &tops, &bits);
         unsigned count = 64 - __builtin_clzl(valid | 1), removed = 0;
-        for (uint64_t rest = tops | !offset; rest; rest &= rest - 1, removed++) {
+        for (uint64_t rest = tops | !offset | pack_skipped(&work, offset); rest;
+             rest &= rest - 1, removed++) {
             unsigned index = __builtin_ctzl(rest);
             uint64_t below = (1UL << (index - removed)) - 1;
             bits = (bits & below) | (bits >> 1 & ~below);
@@ -101,7 +107,7 @@ __attribute__((target("sse2,bmi2,popcnt"))) void pack_bmi2(void *job)
         uint8_t *line = work.log + offset;
         uint64_t tops, bottoms;
         pack_masks(line, &tops, &bottoms);
-        uint64_t outcomes = pack_valid(&work, offset) & ~tops;
+        uint64_t outcomes = pack_valid(&work, offset) & ~(tops | pack_skipped(&work, offset));
         packer_add(&packer, __builtin_ia32_pext_di(bottoms, outcomes),
                    __builtin_popcountl(outcomes));
         if (tops) {
@@ -141,7 +147,7 @@ __attribute__((target("bmi2,popcnt"))) void pack_avx512(void *job)
                          : [tops] "=&r"(tops), [bottoms] "=&r"(bottoms)
                          : [line] "r"(work.log + offset), [targets] "r"(packer.targets)
                          : "memory");
-        uint64_t outcomes = pack_valid(&work, offset) & ~tops;
+        uint64_t outcomes = pack_valid(&work, offset) & ~(tops | pack_skipped(&work, offset));
         packer_add(&packer, __builtin_ia32_pext_di(bottoms, outcomes),
                    __builtin_popcountl(outcomes));
         packer.targets += __builtin_popcountl(tops);

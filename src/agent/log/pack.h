@@ -19,6 +19,7 @@ struct pack_job {
     size_t end;   /* log[1] to log[end - 1] are packed */
     uint8_t *outcomes, *targets;
     uint32_t outcome_count, target_bytes; /* both grow */
+    const uint64_t *skipped;              /* NULL, or a bit for each log byte that is neither */
 };
 
 enum pack_path {

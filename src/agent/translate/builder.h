@@ -20,6 +20,7 @@ struct builder {
     int8_t address_temp;
     bool temp_loaded;
     struct mark *last_mark;
+    uint16_t known; /* registers that have been logged for data addresses in this block */
 
     /* Jumps to later blocks, and calls, whose second halves follow the last block. */
     unsigned forward_count, call_count;
@@ -57,6 +58,15 @@ void rewrite_finish(struct builder *builder);
 bool transfer(struct builder *builder, enum insn_kind kind, bool owing);
 void transfer_finish_calls(struct builder *builder);
 void transfer_pad(struct builder *builder, uint64_t pc, enum variant variant);
+
+/* data.c */
+
+/* As rewrite(), with the logging of the instruction's data addresses. */
+void data_rewrite(struct builder *builder, const uint8_t *bytes, const struct shape *shape);
+void data_before_transfer(struct builder *builder, enum insn_kind kind);
+/* Moves r11 past what has been logged. */
+void data_settle(struct builder *builder);
+void data_end_block(struct builder *builder);
 
 /* check.c */
 

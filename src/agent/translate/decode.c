@@ -40,18 +40,6 @@ static void decode_fully(struct decoding *decoding, const uint8_t *bytes, size_t
     __asm__ volatile("wrfsbase %0" : : "r"(fs_base) : "memory");
 }
 
-/* The general register that `reg` is part of, or -1. */
-static int general_register(ZydisRegister reg)
-{
-    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_BH)
-        return (int)(reg - ZYDIS_REGISTER_AL) % 4;
-    if (reg >= ZYDIS_REGISTER_SPL && reg <= ZYDIS_REGISTER_R15B)
-        return (int)(reg - ZYDIS_REGISTER_SPL) + RSP;
-    if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15)
-        return (int)(reg - ZYDIS_REGISTER_AX) % REG_COUNT;
-    return -1;
-}
-
 static enum insn_kind kind_of_stack_load(const struct decoding *decoding)
 {
     const ZydisDecodedOperand *to = &decoding->operands[0], *from = &decoding->operands[1];
@@ -187,7 +175,7 @@ static unsigned field_of(const ZydisDecodedOperand *operand)
 /* Returns the register as a bit, if it is a general one. */
 static unsigned note_register(struct shape *shape, ZydisRegister reg, unsigned field)
 {
-    int number = general_register(reg);
+    int number = sky_x86_general_register(reg);
     if (number < 0)
         return 0;
     shape->registers |= 1U << number;
@@ -283,7 +271,7 @@ static struct shape shape_of(const struct decoding *decoding)
                                    (insn->operand_width == 64 ? SHAPE_WIDE : 0)};
     note_layout(&shape, insn);
     if (shape.kind == INSN_READ_GS || shape.kind == INSN_WRITE_GS)
-        shape.operand = general_register(decoding->operands[0].reg.value);
+        shape.operand = sky_x86_general_register(decoding->operands[0].reg.value);
     else if (shape.kind != INSN_NOP && shape.kind != INSN_SYSCALL)
         note_operands(&shape, decoding);
     if (folds(&shape, insn))
@@ -346,7 +334,14 @@ struct memory_operand decode_memory_operand(const uint8_t *bytes, size_t size)
     const ZydisDecodedOperand *operand = decoding.operands;
     while (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
         operand++;
-    return (struct memory_operand){general_register(operand->mem.base),
-                                   general_register(operand->mem.index), operand->mem.scale,
+    return (struct memory_operand){sky_x86_general_register(operand->mem.base),
+                                   sky_x86_general_register(operand->mem.index), operand->mem.scale,
                                    (int32_t)operand->mem.disp.value};
+}
+
+void decode_effects(const uint8_t *bytes, size_t size, struct sky_x86_effects *effects)
+{
+    struct decoding decoding;
+    decode_fully(&decoding, bytes, size);
+    sky_x86_effects(&decoding.insn, decoding.operands, effects);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/runtime/runtime.h"
+#include "isa/x86_effects.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -97,5 +98,7 @@ struct memory_operand {
 const struct shape *decode(const uint8_t *bytes, size_t size);
 /* The explicit memory operand of an instruction that has one. */
 struct memory_operand decode_memory_operand(const uint8_t *bytes, size_t size);
+/* How a valid instruction forms its data addresses. */
+void decode_effects(const uint8_t *bytes, size_t size, struct sky_x86_effects *effects);
 
 #pragma GCC visibility pop

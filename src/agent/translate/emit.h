@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/offsets.h"
-#include "agent/runtime/runtime.h"
+#include "agent/thread.h"
 
 enum opcode {
     OP_CMP = 0x3b,
@@ -122,6 +122,12 @@ static inline uint8_t *emit_lea(uint8_t *at, enum reg to, enum reg base, enum re
               (small ? 0x44 : 0x84) | (to & 7) << 3,
               __builtin_ctz(scale) << 6 | (index & 7) << 3 | (base & 7));
     return small ? EMIT(at, displacement) : emit_32(at, displacement);
+}
+
+/* What a store to the log starts with: see log/data.h. */
+static inline uint8_t *emit_log_segment(uint8_t *at)
+{
+    return space.options.data ? EMIT(at, PREFIX_GS) : at;
 }
 
 /* lea r11, [r11 + amount] */

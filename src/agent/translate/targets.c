@@ -160,7 +160,8 @@ uint8_t *target_emit_pad(struct thread *thread, uint8_t *at, uint64_t pc, enum t
     at = emit_restore_scratch(emit_jump(at, missed));
     if (space.options.counting)
         return at;
-    return emit_advance(EMIT(at, 0x41, 0xc7, 0x43, 1, id[0], id[1], id[2], id[3]), size);
+    return emit_advance(EMIT(emit_log_segment(at), 0x41, 0xc7, 0x43, 1, id[0], id[1], id[2], id[3]),
+                        size);
 }
 
 static void pad_switch(uint8_t *pad, uint64_t pc, enum target_kind kind, uint8_t displacement)

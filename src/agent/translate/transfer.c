@@ -21,8 +21,8 @@ static const uint8_t *insn_bytes(const struct builder *builder)
 
 static void log_taken(struct builder *builder)
 {
-    if (!space.options.counting && !builder->ahead)
-        builder->at = emit_advance(builder->at, 1);
+    if (!space.options.counting && builder->ahead < 1)
+        builder->at = emit_advance(builder->at, 1 - builder->ahead);
     builder->ahead = 0;
 }
 
@@ -30,7 +30,7 @@ static void log_taken(struct builder *builder)
 static void log_fall_through(struct builder *builder)
 {
     if (!space.options.counting)
-        builder->at = EMIT(builder->at, 0x41, 0xc6, 0x03, 1);
+        builder->at = EMIT(emit_log_segment(builder->at), 0x41, 0xc6, 0x03, 1);
 }
 
 static void transfer_branch(struct builder *builder, uint64_t target, bool owing)
@@ -231,8 +231,10 @@ static void transfer_trapping(struct builder *builder, enum insn_kind kind)
 static void transfer_stack(struct builder *builder)
 {
     builder->at = emit_thread(builder->at, OP_STORE, RSP, THREAD_OLD_SP);
-    rewrite(builder, insn_bytes(builder), builder->insn->shape);
+    (space.options.data ? data_rewrite : rewrite)(builder, insn_bytes(builder),
+                                                  builder->insn->shape);
     rewrite_finish(builder);
+    data_settle(builder);
     builder->ahead = 0;
     if (!space.options.counting && builder->plan->variant != VARIANT_STEP)
         build_exit(builder, ALWAYS, EXIT_STACK, insn_next_pc(builder->plan, builder->insn));
@@ -242,6 +244,8 @@ bool transfer(struct builder *builder, enum insn_kind kind, bool owing)
 {
     const struct plan *plan = builder->plan;
     uint64_t target = kind_jumps_directly(kind) ? insn_target(plan, builder->insn) : 0;
+    if (space.options.data)
+        data_before_transfer(builder, kind);
     rewrite_finish(builder);
     switch (kind) {
     case INSN_BRANCH:

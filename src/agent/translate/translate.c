@@ -7,12 +7,13 @@
  * block pays if it has such an instruction, and otherwise the debt moves on to the next block.
  * Only a debt that would go round again is paid with a slower check that keeps the flags. Calls
  * and indirect jumps always leave a debt. Returns do not: a guard page stops a long run of them.
+ * The log of data addresses has no guard, so there they do, and no call passes a debt on.
  */
 #include "agent/code/watch.h"
 #include "agent/translate/builder.h"
 
 /* Forward edges make a check due too when they cross such a span, to bound the log between two. */
-#define SPAN_SHIFT 15
+#define SPAN_SHIFT (space.options.data ? 10 : 15)
 
 struct block {
     struct insn *first, *last;
@@ -59,6 +60,9 @@ static void find_backward_debts(struct plan *plan)
 static bool block_must_pay(const struct plan *plan, const struct block *block)
 {
     const struct insn *last = block->last;
+    if (space.options.data && block->first->owing &&
+        (block->kind == INSN_RETURN || kind_calls(block->kind)))
+        return true;
     if (block->kind == INSN_RETURN)
         return last > block->first && last[-1].shape->kind == INSN_PUSH;
     if (!block->first->owing)
@@ -104,12 +108,13 @@ static void block_emit_body(struct builder *builder, const struct block *block,
         if (insn == block->last && block->kind >= INSN_POPF)
             return;
         if (insn + 1 == block->last && block->kind == INSN_BRANCH &&
-            insn->shape->flags & SHAPE_FUSES && !space.options.counting) {
+            insn->shape->flags & SHAPE_FUSES && !space.options.counting && !space.options.data) {
             builder->at = emit_advance(builder->at, 1);
             builder->ahead = 1;
         }
         if (insn->shape->kind != INSN_NOP)
-            rewrite(builder, plan->bytes + insn->offset, insn->shape);
+            (space.options.data ? data_rewrite : rewrite)(builder, plan->bytes + insn->offset,
+                                                          insn->shape);
         builder->ahead -= space.options.counting;
         if (insn == block->last)
             return;
@@ -150,6 +155,10 @@ static bool block_emit(struct builder *builder, const struct block *block)
 
     bool runs_on = block->kind < INSN_POPF || transfer(builder, block->kind, owing);
     rewrite_finish(builder);
+    if (space.options.data) {
+        data_end_block(builder);
+        owing |= kind_calls(block->kind);
+    }
     builder->ahead = 0;
     builder->scratch = false;
     block->last[1].owing |= owing && runs_on;
