@@ -2,3 +2,4 @@
 add_library(bench_sources OBJECT
   measure.c workloads/main/fp.c workloads/held-out/threads.c workloads/held-out/avx512.c)
 target_link_libraries(bench_sources PRIVATE sky_warnings)
+add_subdirectory(interchange)

@@ -18,7 +18,8 @@ static void bolt_range(struct sky_out *out, const struct sky_edge *range, uint64
     if (returns)
         *returns -= returned;
     bolt_line(out, 'f', range->from, to, returned);
-    bolt_line(out, 'F', range->from, to, range->count - returned);
+    if (to != range->from) /* that has no step in it */
+        bolt_line(out, 'F', range->from, to, range->count - returned);
 }
 
 static int bolt_count_returns(const struct sky_edges *edges, struct sky_map *returns)

@@ -1,0 +1,6 @@
+find_library(IPT_LIBRARY ipt)
+if(IPT_LIBRARY)
+  add_executable(pt_blocks pt_blocks.c)
+  target_link_libraries(pt_blocks PRIVATE sky_all ${IPT_LIBRARY})
+  set_target_properties(pt_blocks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endif()
