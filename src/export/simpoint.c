@@ -27,10 +27,14 @@ static int compare_entries(const void *left, const void *right)
 
 static int number_blocks(const struct sky_vectors *vectors, struct numbering *numbering)
 {
-    SKY_VEC_EACH(site, &vectors->sites)
-        SKY_TRY(SKY_VEC_PUSH(&numbering->sorted, site));
-    SKY_VEC_SORT(&numbering->sorted, compare_sites);
     SKY_TRY(SKY_VEC_EXTEND(&numbering->numbers, vectors->sites.count));
+    /* Sites that only other threads ran get no number. */
+    SKY_VEC_EACH(entry, &vectors->list.entries) {
+        if (numbering->numbers.items[entry->site] == 0)
+            SKY_TRY(SKY_VEC_PUSH(&numbering->sorted, &vectors->sites.items[entry->site]));
+        numbering->numbers.items[entry->site] = 1;
+    }
+    SKY_VEC_SORT(&numbering->sorted, compare_sites);
     for (uint32_t i = 0; i < numbering->sorted.count; i++)
         numbering->numbers.items[numbering->sorted.items[i] - vectors->sites.items] = i + 1;
     return 0;

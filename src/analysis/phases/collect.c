@@ -1,14 +1,23 @@
-/* Fills interval vectors from a trace, chunk by chunk in parallel, or from samples. */
+/*
+ * Fills interval vectors from a trace, chunk by chunk in parallel, or from samples.
+ *
+ * A raw chunk's position is known only once all before it have been walked. So that this does not
+ * mean walking everything twice, the first walk keeps each chunk's counts. The second goes only as
+ * far as the chunk's last interval boundary, if it has one, and finds the rest by subtraction.
+ */
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "analysis/phases/vectors.h"
 #include "base/text.h"
+#include "flow/cursor_state.h"
 
 enum {
     /* An interval length is chosen to give at least this many, unless that is too short to tell. */
     WANTED_INTERVALS = 200,
     MIN_INSTRUCTIONS = 10000,
     MIN_SAMPLES = 20,
+    MAX_KEPT_ENTRIES = 1 << 23, /* past this, chunks are walked twice after all */
 };
 
 struct worker {
@@ -24,6 +33,8 @@ struct collection {
     SKY_VEC(uint64_t) lengths; /* by thread: the selected instructions or samples */
     SKY_VEC(bool) only_thread;
     SKY_VEC(struct worker) workers;
+    SKY_VEC(struct sky_vector_list) kept; /* by chunk: all of it as one vector, or nothing */
+    atomic_size_t kept_entries;
     pthread_mutex_t sites_lock;
 };
 
@@ -55,24 +66,80 @@ static int add_tally(void *context, const struct sky_tally *tally)
     return sky_sparse_add(&worker->sum, block->user[0] - 1, tally->runs * tally->count);
 }
 
+/* Adds a vector for the next `length` instructions. Returns whether the chunk goes on. */
+static int count_vector(struct worker *worker, struct sky_cursor *cursor, uint64_t length,
+                        struct sky_vector_list *list)
+{
+    struct sky_counter counter = {.context = worker, .tally = add_tally};
+    struct sky_place place = sky_cursor_place(cursor);
+    struct sky_interval interval = {.thread = place.thread, .start = place.position};
+    int more = sky_cursor_count(cursor, place.position + SKY_MIN(length, SKY_END - place.position),
+                                &counter);
+
+    SKY_TRY(more);
+    SKY_TRY(sky_cursor_flush(cursor, &counter));
+    interval.length = sky_cursor_place(cursor).position - interval.start;
+    SKY_TRY(sky_vector_list_push(list, &interval, &worker->sum));
+    return more;
+}
+
+static int keep_chunk(void *context, struct sky_piece *piece, struct sky_cursor *cursor)
+{
+    struct collection *collection = context;
+    struct sky_vector_list *kept = &collection->kept.items[piece->chunk];
+
+    if (collection->kept_entries > MAX_KEPT_ENTRIES)
+        return 0;
+    cursor->keeps_lengths = true;
+    SKY_TRY(count_vector(&collection->workers.items[piece->worker], cursor, SKY_END, kept));
+    collection->kept_entries += kept->entries.capacity;
+    return 0;
+}
+
+/*
+ * Adds a vector for what `whole` has beyond the list. Returns 1, or 0 if the list is not a part of
+ * it, which happens if two walks gave the same generated code different names.
+ */
+static int add_remainder(struct sky_sparse_sum *sum, const struct sky_vector_list *whole,
+                         const struct sky_interval *interval, struct sky_vector_list *list)
+{
+    SKY_VEC_EACH(entry, &whole->entries)
+        SKY_TRY(sky_sparse_add(sum, entry->site, entry->amount));
+    SKY_VEC_EACH(entry, &list->entries) {
+        if (entry->site >= sum->sums.count || sum->sums.items[entry->site] < entry->amount) {
+            sky_sparse_clear(sum);
+            return 0;
+        }
+        sum->sums.items[entry->site] -= entry->amount;
+    }
+    sky_sparse_drop_zeros(sum);
+    SKY_TRY(sky_vector_list_push(list, interval, sum));
+    return 1;
+}
+
 static int cut_instructions(struct worker *worker, struct sky_cursor *cursor,
-                            struct sky_vector_list *list)
+                            const struct sky_piece *piece)
 {
     const struct collection *collection = worker->collection;
-    struct sky_counter counter = {.context = worker, .tally = add_tally};
+    const struct sky_chunk *chunk = sky_trace_chunk(collection->query->trace, piece->chunk);
+    const struct sky_vector_list *kept = &collection->kept.items[piece->chunk];
     uint64_t length = collection->vectors->interval;
 
     for (int more = 1; more;) {
-        struct sky_place place = sky_cursor_place(cursor);
-        struct sky_interval interval = {.thread = place.thread, .start = place.position};
-        uint64_t left = length - (place.position - collection->selection.from) % length;
+        uint64_t position = sky_cursor_place(cursor).position;
+        uint64_t to_boundary = length - (position - collection->selection.from) % length;
+        struct sky_interval rest = {.thread = piece->thread,
+                                    .start = position,
+                                    .length = chunk->position + chunk->instructions - position};
 
-        more = sky_cursor_count(cursor, place.position + SKY_MIN(left, SKY_END - place.position),
-                                &counter);
+        if (kept->vectors.count > 0 && rest.length <= to_boundary) {
+            int added = add_remainder(&worker->sum, kept, &rest, piece->result);
+
+            if (added != 0)
+                return SKY_MIN(added, 0);
+        }
+        more = count_vector(worker, cursor, to_boundary, piece->result);
         SKY_TRY(more);
-        SKY_TRY(sky_cursor_flush(cursor, &counter));
-        interval.length = sky_cursor_place(cursor).position - interval.start;
-        SKY_TRY(sky_vector_list_push(list, &interval, &worker->sum));
     }
     return 0;
 }
@@ -130,11 +197,10 @@ static int cut_piece(void *context, struct sky_piece *piece, struct sky_cursor *
     piece->result = calloc(1, sizeof(struct sky_vector_list));
     if (!piece->result)
         return sky_fail_nomem();
-    worker->collection = collection;
 
     int result = collection->vectors->sampled
                      ? cut_samples(worker, cursor, piece->thread, piece->result)
-                     : cut_instructions(worker, cursor, piece->result);
+                     : cut_instructions(worker, cursor, piece);
 
     if (result < 0)
         discard_piece(context, piece);
@@ -172,6 +238,10 @@ static int measure_threads(struct collection *collection)
     SKY_TRY(SKY_VEC_EXTEND(&collection->lengths, sky_trace_thread_count(query->trace)));
     if (collection->vectors->sampled)
         return sky_flow_run(query->trace, &whole, &job);
+    if (!sky_trace_packed(query->trace) && query->filter.shards == 0 && whole.from == 0 &&
+        whole.to == 0)
+        SKY_TRY(sky_flow_run(query->trace, &whole,
+                             &(struct sky_job){.context = collection, .work = keep_chunk}));
     SKY_TRY(sky_flow_measure(query->trace, &whole));
     for (uint32_t thread = 0; thread < collection->lengths.count; thread++) {
         uint64_t end =
@@ -247,11 +317,14 @@ static int collect(struct collection *collection, uint64_t interval, bool longes
         return sky_fail(
             SKY_ERR_USAGE,
             "samples have no instruction positions, so --from and --count do not apply");
+    SKY_TRY(SKY_VEC_EXTEND(&collection->workers, sky_flow_workers(&collection->selection)));
+    SKY_VEC_EACH(worker, &collection->workers)
+        worker->collection = collection;
+    SKY_TRY(SKY_VEC_EXTEND(&collection->kept, sky_trace_chunk_count(query->trace)));
     SKY_TRY(measure_threads(collection));
     if (longest_thread)
         SKY_TRY(keep_longest_thread(collection));
     SKY_TRY(choose_interval(collection, interval));
-    SKY_TRY(SKY_VEC_EXTEND(&collection->workers, sky_flow_workers(&collection->selection)));
     return sky_flow_run(query->trace, &collection->selection, &job);
 }
 
@@ -269,6 +342,9 @@ int sky_vectors_collect(struct sky_vectors *vectors, const struct sky_query *que
 
     SKY_VEC_EACH(worker, &collection.workers)
         sky_sparse_free(&worker->sum);
+    SKY_VEC_EACH(list, &collection.kept)
+        sky_vector_list_free(list);
+    SKY_VEC_FREE(&collection.kept);
     SKY_VEC_FREE(&collection.workers);
     SKY_VEC_FREE(&collection.lengths);
     SKY_VEC_FREE(&collection.only_thread);
