@@ -1,3 +1,4 @@
+#!/bin/bash
 # Snapshots on this machine and, where their compilers are installed, under QEMU for the others.
 # shellcheck source=tests/cli/lib.sh
 source "$(dirname "$0")/lib.sh"

@@ -1,3 +1,4 @@
+#!/bin/bash
 # shellcheck source=tests/cli/phase_checks.sh
 source "$(dirname "$0")/phase_checks.sh"
 need jq
