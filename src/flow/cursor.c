@@ -1,6 +1,7 @@
 #include "flow/cursor.h"
 
 #include "flow/cursor_state.h"
+#include "flow/stride.h"
 #include "format/trace.h"
 
 int sky_cursor_open(struct sky_trace *trace, struct sky_cursor **cursor)
@@ -8,20 +9,25 @@ int sky_cursor_open(struct sky_trace *trace, struct sky_cursor **cursor)
     *cursor = calloc(1, sizeof **cursor);
     if (!*cursor)
         return sky_fail_nomem();
-    (*cursor)->walk.trace = trace;
+    (*cursor)->walk.trace = (*cursor)->graphs.trace = trace;
+    (*cursor)->walk.graphs = &(*cursor)->graphs;
     return 0;
 }
 
 void sky_cursor_close(struct sky_cursor *cursor)
 {
-    if (cursor)
-        sky_walk_free(&cursor->walk);
+    if (!cursor)
+        return;
+    sky_walk_free(&cursor->walk);
+    sky_graphs_clear(&cursor->graphs);
     free(cursor);
 }
 
 void sky_cursor_watch(struct sky_cursor *cursor, sky_watch_fn *watch, void *context)
 {
-    sky_walk_watch(&cursor->walk, watch, context);
+    sky_graphs_clear(&cursor->graphs);
+    cursor->graphs.audience.watch = watch;
+    cursor->graphs.audience.watch_context = context;
     sky_cursor_select(cursor, 0, 0, 0, 0, 0);
 }
 
@@ -64,23 +70,6 @@ int sky_cursor_seek(struct sky_cursor *cursor, uint32_t thread, uint64_t from, u
     sky_cursor_select(cursor, low, end - low, count ? sky_trace_chunk(trace, low)->position : 0,
                       from, to);
     cursor->keeps_lengths = true;
-    return 0;
-}
-
-int sky_cursor_seek_tail(struct sky_cursor *cursor, uint32_t thread, uint64_t count)
-{
-    const struct sky_trace *trace = cursor->walk.trace;
-    SKY_TRY(cursor_check_thread(cursor, thread));
-    uint32_t first, chunks = sky_trace_thread_chunks(trace, thread, &first), chunk = first + chunks;
-    uint64_t found = 0;
-    while (chunk > first && found <= count) {
-        SKY_TRY(sky_cursor_measure(cursor, --chunk));
-        found += sky_trace_chunk(trace, chunk)->instructions;
-    }
-    uint64_t position = chunks ? sky_trace_chunk(trace, chunk)->position : 0;
-    position = position == SKY_UNKNOWN ? 0 : position;
-    sky_cursor_select(cursor, chunk, first + chunks - chunk, position,
-                      position + found - SKY_MIN(found, count), SKY_END);
     return 0;
 }
 
@@ -212,13 +201,30 @@ static int cursor_reach(struct sky_cursor *cursor)
     return 0;
 }
 
-int sky_cursor_measure(struct sky_cursor *cursor, uint32_t chunk)
+static int cursor_measure(struct sky_cursor *cursor, uint32_t chunk)
 {
     if (sky_trace_chunk(cursor->walk.trace, chunk)->instructions != SKY_UNKNOWN)
         return 0;
     sky_cursor_select(cursor, chunk, 1, 0, SKY_END, SKY_END);
     cursor->keeps_lengths = true;
     return cursor_reach(cursor);
+}
+
+int sky_cursor_seek_tail(struct sky_cursor *cursor, uint32_t thread, uint64_t count)
+{
+    const struct sky_trace *trace = cursor->walk.trace;
+    SKY_TRY(cursor_check_thread(cursor, thread));
+    uint32_t first, chunks = sky_trace_thread_chunks(trace, thread, &first), chunk = first + chunks;
+    uint64_t found = 0;
+    while (chunk > first && found <= count) {
+        SKY_TRY(cursor_measure(cursor, --chunk));
+        found += sky_trace_chunk(trace, chunk)->instructions;
+    }
+    uint64_t position = chunks ? sky_trace_chunk(trace, chunk)->position : 0;
+    position = position == SKY_UNKNOWN ? 0 : position;
+    sky_cursor_select(cursor, chunk, first + chunks - chunk, position,
+                      position + found - SKY_MIN(found, count), SKY_END);
+    return 0;
 }
 
 static bool cursor_wants(const struct sky_cursor *cursor, const struct sky_step *step)
@@ -231,7 +237,7 @@ static bool cursor_wants(const struct sky_cursor *cursor, const struct sky_step 
 /* Returns the number of steps that it took in the current segment. */
 static int cursor_read_segment(struct sky_cursor *cursor, struct sky_step *steps, int capacity)
 {
-    bool skims = cursor->walk.audience.watch;
+    bool skims = cursor->graphs.audience.watch;
     int count = 0;
     while (count < capacity && cursor_in_segment(cursor) && cursor_position(cursor) < cursor->to) {
         if (skims && !cursor->starts && !cursor->held.count) {
@@ -287,7 +293,7 @@ int sky_cursor_next_event(struct sky_cursor *cursor, const struct sky_event **ev
 static int cursor_count_step(struct sky_cursor *cursor, const struct sky_step *step)
 {
     struct sky_walk *walk = &cursor->walk;
-    const struct sky_counter *counter = &walk->audience.counter;
+    const struct sky_counter *counter = &walk->graphs->audience.counter;
     enum sky_way way = step->taken ? SKY_WAY_TAKEN : SKY_WAY_ON;
     const struct sky_node *node = &walk->graph->nodes.items[walk->last_node];
     if (counter->indirect && step->taken && (node->flags & SKY_NODE_INDIRECT))
@@ -303,34 +309,62 @@ static int cursor_count_step(struct sky_cursor *cursor, const struct sky_step *s
     return counter->tally ? counter->tally(counter->context, &part) : 0;
 }
 
+/* Takes one plain step or item. Returns 1, or 0 at the end of the range. */
+static int cursor_count_once(struct sky_cursor *cursor, uint64_t limit, bool counts)
+{
+    const struct sky_counter *counter = &cursor->walk.graphs->audience.counter;
+    struct sky_step step;
+    if (cursor_in_segment(cursor)) {
+        int stepped = cursor_step(cursor, &step, limit);
+        SKY_TRY(stepped > 0 && counts ? cursor_count_step(cursor, &step) : stepped);
+        return 1;
+    }
+    int item = cursor_item(cursor, true);
+    if (item == SKY_ITEM_EVENT && counts && counter->event &&
+        cursor_position(cursor) < cursor->to) {
+        struct sky_place place = sky_cursor_place(cursor);
+        step = cursor_event(cursor);
+        SKY_TRY(counter->event(counter->context, &step, &place));
+    }
+    return item <= SKY_ITEM_END ? item : 1;
+}
+
+static bool cursor_can_stride(const struct sky_cursor *cursor)
+{
+    return cursor->walk.running && !cursor->held.count && sky_stride_fits(&cursor->walk.pace);
+}
+
 int sky_cursor_count(struct sky_cursor *cursor, uint64_t until, const struct sky_counter *counter)
 {
     uint64_t limit = SKY_MIN(until, cursor->to);
-    cursor->walk.audience.counter = *counter;
+    cursor->graphs.audience.counter = *counter;
     SKY_TRY(cursor_reach(cursor));
     while (cursor_position(cursor) < limit) {
-        struct sky_step step;
-        if (cursor_in_segment(cursor)) {
-            if (!cursor->held.count)
-                SKY_TRY(sky_stride_count(&cursor->walk, limit));
-            int stepped = cursor_step(cursor, &step, limit);
-            SKY_TRY(stepped > 0 ? cursor_count_step(cursor, &step) : stepped);
-            continue;
-        }
-        int item = cursor_item(cursor, true);
-        if (item <= SKY_ITEM_END)
-            return item;
-        if (item == SKY_ITEM_EVENT && counter->event && cursor_position(cursor) < cursor->to) {
-            struct sky_place place = sky_cursor_place(cursor);
-            step = cursor_event(cursor);
-            SKY_TRY(counter->event(counter->context, &step, &place));
-        }
+        if (cursor_can_stride(cursor))
+            SKY_TRY(sky_stride_count(&cursor->walk, limit));
+        int status = cursor_count_once(cursor, limit, true);
+        if (status <= 0)
+            return status;
     }
     return cursor_position(cursor) < cursor->to;
 }
 
+int sky_cursor_prepare_stride(struct sky_cursor *cursor, bool counts)
+{
+    struct sky_walk *walk = &cursor->walk;
+    if (walk->running)
+        SKY_TRY(sky_graph_set_generation(walk->graph, walk->control.segment.generation));
+    SKY_TRY(cursor_reach(cursor));
+    while (cursor_position(cursor) < cursor->to) {
+        int status = cursor_count_once(cursor, cursor->to, counts);
+        if (status <= 0 || (cursor_can_stride(cursor) && cursor_position(cursor) < cursor->to))
+            return status;
+    }
+    return 0;
+}
+
 int sky_cursor_flush(struct sky_cursor *cursor, const struct sky_counter *counter)
 {
-    cursor->walk.audience.counter = *counter;
-    return sky_walk_flush(&cursor->walk);
+    cursor->graphs.audience.counter = *counter;
+    return sky_graphs_flush(&cursor->graphs);
 }

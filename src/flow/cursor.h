@@ -105,7 +105,7 @@ struct sky_counter {
     int (*tally)(void *context, const struct sky_tally *tally);
     /* The indirect branch that ends `block` went to `target`, `runs` times. Asking is slower. */
     int (*indirect)(void *context, struct sky_block *block, uint64_t target, uint64_t runs);
-    /* Called in order, unlike the others. */
+    /* Unlike the others, called in order; by sky_flow_count(), in order within each chunk. */
     int (*event)(void *context, const struct sky_step *step, const struct sky_place *place);
 };
 

@@ -5,6 +5,7 @@
 
 struct sky_cursor {
     struct sky_walk walk;
+    struct sky_graphs graphs; /* the walk's, unless it borrows those of another cursor */
     uint32_t thread;
     uint32_t chunk, chunk_end; /* the current one, and the first beyond the range */
     bool loaded;               /* the walk is in `chunk` */
@@ -18,5 +19,6 @@ struct sky_cursor {
 void sky_cursor_select(struct sky_cursor *cursor, uint32_t chunk, uint32_t chunks,
                        uint64_t position, uint64_t from, uint64_t to);
 
-/* Counts a raw chunk and tells the trace. This replaces the cursor's range. */
-int sky_cursor_measure(struct sky_cursor *cursor, uint32_t chunk);
+/* Takes plain steps, one at least, until a stride can take over. Returns 1 then, or 0 at the end
+ * of the range. With `counts`, it counts for the audience of the walk's graphs. */
+int sky_cursor_prepare_stride(struct sky_cursor *cursor, bool counts);

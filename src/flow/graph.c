@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "flow/memo.h"
+#include "format/encode.h"
 
 enum {
     MAX_BLOCK_SIZE = 1024,
@@ -32,7 +33,8 @@ int sky_graph_open(struct sky_trace *trace, uint32_t space, const struct sky_aud
     int status = sky_code_acquire(trace, space, &opened->code);
     if (status == 0) {
         opened->target_count = sky_code_target_count(opened->code);
-        opened->target_nodes = calloc(opened->target_count + 2, sizeof *opened->target_nodes);
+        opened->target_nodes =
+            calloc(SKY_MAX(opened->target_count, SKY_SHORT_TARGETS), sizeof *opened->target_nodes);
         status = opened->target_nodes
                      ? SKY_VEC_PUSH(&opened->nodes, (struct sky_node){.flags = SKY_NODE_MISSING})
                      : sky_fail_nomem();
@@ -41,7 +43,6 @@ int sky_graph_open(struct sky_trace *trace, uint32_t space, const struct sky_aud
         sky_graph_close(opened);
         return status;
     }
-    opened->target_nodes[opened->target_count + 1] = 1;
     *graph = opened;
     return 0;
 }

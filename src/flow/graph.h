@@ -58,7 +58,7 @@ struct sky_memo {
     struct sky_path *paths;
     uint32_t capacity, count;
     unsigned mode;
-    SKY_VEC(uint32_t) counted;      /* the slots with runs */
+    SKY_VEC(uint32_t) counted;      /* the keys of paths with runs */
     struct sky_map crossings;       /* by changing node: its list in `links` */
     SKY_VEC(struct sky_link) links; /* keys of paths */
 };
@@ -80,7 +80,7 @@ struct sky_graph {
     SKY_VEC(struct sky_node) nodes;
     struct sky_map node_index; /* by address */
     struct sky_arena blocks;   /* those that cannot change */
-    uint32_t *target_nodes;    /* by id, 0 until used; then one 0, and one 1 */
+    uint32_t *target_nodes;    /* by id, 0 until used; there is room for every short id */
     uint32_t target_count;
 
     struct sky_map line_nodes;      /* by changing line: its list in `links` */

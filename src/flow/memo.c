@@ -1,13 +1,17 @@
 #include "flow/memo.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     FIRST_CAPACITY = 1 << 10,
     MAX_CAPACITY = 1 << 21,
+    HUGE_PAGE = 2 << 20,
     MAX_LINKS = 1 << 22,
     MAX_PATH = 32 /* blocks */
 };
+
+#define FORGOTTEN UINT32_MAX
 
 /* A path, block by block. */
 struct route {
@@ -52,6 +56,21 @@ static int route_follow(struct route *route, struct sky_graph *graph, uint32_t k
     return 0;
 }
 
+static struct sky_path *memo_find(const struct sky_memo *memo, uint32_t key)
+{
+    return sky_path_probe(memo->paths, sky_memo_mask(memo->capacity), key, false);
+}
+
+static void memo_insert(struct sky_memo *memo, struct sky_path path)
+{
+    uint32_t mask = sky_memo_mask(memo->capacity);
+    struct sky_path *slot = sky_path_home(memo->paths, mask, path.key);
+    while (slot->key && slot->key != FORGOTTEN)
+        slot = sky_path_after(memo->paths, mask, slot);
+    memo->count += !slot->key;
+    *slot = path;
+}
+
 /* Retraces a known path. Its length in instructions says where it ends. */
 static int memo_spread(struct sky_graph *graph, const struct sky_path *path, uint64_t runs)
 {
@@ -69,6 +88,8 @@ static int memo_spread(struct sky_graph *graph, const struct sky_path *path, uin
 
 static int memo_settle_path(struct sky_graph *graph, struct sky_path *path)
 {
+    if (!path)
+        return 0;
     uint32_t runs = path->runs;
     path->runs = 0;
     return runs && !(graph->memo.mode & SKY_MEMO_WATCH) ? memo_spread(graph, path, runs) : 0;
@@ -77,8 +98,8 @@ static int memo_settle_path(struct sky_graph *graph, struct sky_path *path)
 int sky_memo_settle(struct sky_graph *graph)
 {
     struct sky_memo *memo = &graph->memo;
-    SKY_VEC_EACH(slot, &memo->counted)
-        SKY_TRY(memo_settle_path(graph, &memo->paths[*slot]));
+    SKY_VEC_EACH(key, &memo->counted)
+        SKY_TRY(memo_settle_path(graph, memo_find(memo, *key)));
     memo->counted.count = 0;
     return 0;
 }
@@ -88,7 +109,7 @@ int sky_memo_note_runs(struct sky_graph *graph, struct sky_path *path)
     struct sky_memo *memo = &graph->memo;
     if (!path->runs)
         return memo_spread(graph, path, 1ULL << 32);
-    SKY_TRY(SKY_VEC_PUSH(&memo->counted, path - memo->paths));
+    SKY_TRY(SKY_VEC_PUSH(&memo->counted, path->key));
     /* Paths that are forgotten and learnt again are listed again. */
     return memo->counted.count > memo->capacity ? sky_memo_settle(graph) : 0;
 }
@@ -98,10 +119,10 @@ int sky_memo_forget(struct sky_graph *graph, uint32_t node)
     struct sky_memo *memo = &graph->memo;
     uint64_t *head = sky_map_find(&memo->crossings, node);
     for (; head && *head; *head = memo->links.items[*head - 1].next) {
-        struct sky_path *path =
-            sky_path_slot(memo->paths, memo->capacity, memo->links.items[*head - 1].value);
+        struct sky_path *path = memo_find(memo, memo->links.items[*head - 1].value);
         SKY_TRY(memo_settle_path(graph, path));
-        path->effect = 0;
+        if (path)
+            path->key = FORGOTTEN;
     }
     return 0;
 }
@@ -125,23 +146,32 @@ static int memo_clear(struct sky_graph *graph)
     return 0;
 }
 
+/* Lookups land all over the table, so a large one gains from huge pages. */
+static struct sky_path *paths_allocate(uint32_t capacity)
+{
+    size_t size = capacity * sizeof(struct sky_path);
+    if (size < HUGE_PAGE)
+        return calloc(1, size);
+    void *paths = aligned_alloc(HUGE_PAGE, size);
+    if (!paths)
+        return NULL;
+    madvise(paths, size, MADV_HUGEPAGE);
+    return memset(paths, 0, size);
+}
+
 static int memo_resize(struct sky_memo *memo, uint32_t capacity)
 {
-    struct sky_path *paths = calloc(capacity, sizeof *paths);
+    struct sky_path *paths = paths_allocate(capacity);
     if (!paths)
         return sky_fail_nomem();
-    memo->counted.count = 0; /* refilled with no more than it had */
-    for (uint32_t i = 0; i < memo->capacity; i++) {
-        if (!memo->paths[i].key)
-            continue;
-        struct sky_path *path = sky_path_slot(paths, capacity, memo->paths[i].key);
-        *path = memo->paths[i];
-        if (path->runs && !(memo->mode & SKY_MEMO_WATCH))
-            memo->counted.items[memo->counted.count++] = path - paths;
-    }
-    free(memo->paths);
+    struct sky_memo old = *memo;
     memo->paths = paths;
     memo->capacity = capacity;
+    memo->count = 0;
+    for (uint32_t i = 0; i < old.capacity; i++)
+        if (old.paths[i].key && old.paths[i].key != FORGOTTEN)
+            memo_insert(memo, old.paths[i]);
+    free(old.paths);
     return 0;
 }
 
@@ -154,7 +184,6 @@ int sky_memo_select(struct sky_graph *graph, unsigned mode)
     return memo->paths ? 0 : memo_resize(memo, FIRST_CAPACITY);
 }
 
-/* The table stays sparse, since a second probe costs a mispredicted branch. */
 static int memo_make_room(struct sky_graph *graph)
 {
     struct sky_memo *memo = &graph->memo;
@@ -186,10 +215,8 @@ int sky_memo_learn(struct sky_graph *graph, uint32_t key)
     for (unsigned i = 0; i < route.length && graph->links.count; i++)
         if (graph->nodes.items[route.exits[i] / 2].flags & SKY_NODE_CHANGES)
             SKY_TRY(memo_note_crossing(memo, route.exits[i] / 2, key));
-    struct sky_path *path = sky_path_slot(memo->paths, memo->capacity, key);
-    memo->count += !path->key;
-    *path = (struct sky_path){.effect = route.effect,
-                              .key = key,
-                              .exit = route.watched ? route.exits[route.length - 1] : 0};
+    memo_insert(memo, (struct sky_path){.effect = route.effect,
+                                        .key = key,
+                                        .exit = route.watched ? route.exits[route.length - 1] : 0});
     return 1;
 }

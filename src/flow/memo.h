@@ -11,7 +11,8 @@
 #include "flow/graph.h"
 
 enum {
-    SKY_PATH_BITS = 8
+    SKY_PATH_BITS = 8,
+    SKY_BURST = 7 /* paths whose effects can be added up */
 };
 
 /* What else ends a path. A table holds paths of one mode. */
@@ -23,22 +24,22 @@ enum sky_memo_mode {
 
 /*
  * An effect, from bit 0 up:
- *   outcomes used: 4 | 0: 2 | takes a target: 1 | is a packed return: 1 | instructions: 12 |
- *   node to push: 22 | next node: 22
- * It is 0 while the path is unknown, or if it cannot take even one block.
+ *   outcomes used: 6 | takes a target: 3 | instructions: 10 | is a packed return: 1 |
+ *   node to push: 22 | next node, or 0 after a target or return: 22
  */
 enum {
+    SKY_EFFECT_OUTCOMES = 63,
     SKY_EFFECT_TARGET = 1 << 6,
-    SKY_EFFECT_RETURN = 1 << 7,
-    SKY_EFFECT_COUNT_SHIFT = 8,
-    SKY_EFFECT_MAX_COUNT = (1 << 12) - 1,
+    SKY_EFFECT_COUNT_SHIFT = 9,
+    SKY_EFFECT_MAX_COUNT = (1 << 10) - 1,
+    SKY_EFFECT_RETURN = 1 << 19,
     SKY_EFFECT_PUSH_SHIFT = 20,
     SKY_EFFECT_NEXT_SHIFT = SKY_EFFECT_PUSH_SHIFT + SKY_NODE_BITS
 };
 
 struct sky_path {
     uint64_t effect;
-    uint32_t key; /* the node, then the outcomes; 0 in a free slot */
+    uint32_t key; /* the node, then the outcomes; 0 in a free slot, all ones in a forgotten one */
     union {
         uint32_t runs;
         uint32_t exit; /* SKY_MEMO_WATCH: twice the node plus the way of a watched exit, or 0 */
@@ -50,14 +51,39 @@ static inline uint32_t sky_path_key(uint32_t node, uint64_t outcomes)
     return node << SKY_PATH_BITS | (outcomes & ((1U << SKY_PATH_BITS) - 1));
 }
 
-/* The slot that holds `key`, or else the free one for it. */
-static inline struct sky_path *sky_path_slot(struct sky_path *paths, uint32_t capacity,
-                                             uint32_t key)
+/* Of the offsets of slots, in bytes. */
+static inline uint32_t sky_memo_mask(uint32_t capacity)
 {
-    uint32_t slot = key * 0x9e3779b1U >> (__builtin_clz(capacity) + 1);
-    while (SKY_UNLIKELY(paths[slot].key != key) && paths[slot].key)
-        slot = (slot + 1) & (capacity - 1);
-    return &paths[slot];
+    return (capacity - 1) * sizeof(struct sky_path);
+}
+
+/* The slot where the search for `key` starts. */
+static inline struct sky_path *sky_path_home(struct sky_path *paths, uint32_t mask, uint32_t key)
+{
+    return (struct sky_path *)((char *)paths + ((uint64_t)key * 0x61c88647 >> 11 & mask));
+}
+
+static inline struct sky_path *sky_path_after(struct sky_path *paths, uint32_t mask,
+                                              const struct sky_path *path)
+{
+    return (struct sky_path *)((char *)paths + (((const char *)(path + 1) - (char *)paths) & mask));
+}
+
+/* The path of `key`, or NULL. A second probe costs a mispredicted branch, so callers `promote` a
+ * path to its home now and then: the most used ones end up there most of the time. */
+static inline struct sky_path *sky_path_probe(struct sky_path *paths, uint32_t mask, uint32_t key,
+                                              bool promote)
+{
+    struct sky_path *home = sky_path_home(paths, mask, key), *path = home;
+    for (; path->key != key; path = sky_path_after(paths, mask, path))
+        if (!path->key)
+            return NULL;
+    if (!promote)
+        return path;
+    struct sky_path found = *path;
+    *path = *home;
+    *home = found;
+    return home;
 }
 
 /* Makes the table ready for this mode. */

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "flow/cursor_state.h"
+#include "flow/lanes.h"
 #include "format/trace.h"
 
 enum {
@@ -220,13 +220,30 @@ static int flow_run(struct sky_trace *trace, struct sky_selection selection,
     return status;
 }
 
+struct counting {
+    uint64_t until; /* when measuring: how far */
+    struct sky_lanes lanes[MAX_WORKERS];
+};
+
+static int counting_work(void *context, struct sky_piece *piece, struct sky_cursor *cursor)
+{
+    return sky_lanes_add(&((struct counting *)context)->lanes[piece->worker], cursor);
+}
+
+static int counting_finish(void *context, unsigned worker, struct sky_cursor *cursor)
+{
+    return sky_lanes_finish(&((struct counting *)context)->lanes[worker], cursor);
+}
+
 static int measure_work(void *context, struct sky_piece *piece, struct sky_cursor *cursor)
 {
     struct sky_trace *trace = cursor->walk.trace;
     pthread_mutex_lock(&trace->lock);
-    bool beyond = trace->threads.items[piece->thread].measured >= *(const uint64_t *)context;
+    bool needed =
+        trace->threads.items[piece->thread].measured < ((struct counting *)context)->until &&
+        sky_trace_chunk(trace, piece->chunk)->instructions == SKY_UNKNOWN;
     pthread_mutex_unlock(&trace->lock);
-    return beyond ? 0 : sky_cursor_measure(cursor, piece->chunk);
+    return needed ? counting_work(context, piece, cursor) : 0;
 }
 
 /* Measures each selected thread at least up to position `until`. */
@@ -238,9 +255,10 @@ static int flow_measure(struct sky_trace *trace, struct sky_selection selection,
                  sky_trace_thread_length(trace, i) == SKY_UNKNOWN;
     selection.from = selection.shard = selection.shards = 0;
     selection.to = SKY_END;
-    return needed ? flow_run(trace, selection,
-                             &(struct sky_job){.context = &until, .work = measure_work}, false)
-                  : 0;
+    struct sky_job job = {.context = &(struct counting){.until = until},
+                          .work = measure_work,
+                          .finish = counting_finish};
+    return needed ? flow_run(trace, selection, &job, false) : 0;
 }
 
 int sky_flow_measure(struct sky_trace *trace, const struct sky_selection *selection)
@@ -259,21 +277,13 @@ int sky_flow_run(struct sky_trace *trace, const struct sky_selection *selection,
     return flow_run(trace, chosen, job, needs_positions);
 }
 
-static int count_work(void *context, struct sky_piece *piece, struct sky_cursor *cursor)
-{
-    cursor->keeps_lengths = true;
-    return sky_cursor_count(cursor, SKY_END, (const struct sky_counter *)context + piece->worker);
-}
-
-static int count_finish(void *context, unsigned worker, struct sky_cursor *cursor)
-{
-    return sky_cursor_flush(cursor, (const struct sky_counter *)context + worker);
-}
-
 int sky_flow_count(struct sky_trace *trace, const struct sky_selection *selection,
                    const struct sky_counter *counters)
 {
+    struct counting counting = {0};
+    for (unsigned i = 0, workers = sky_flow_workers(selection); i < workers; i++)
+        counting.lanes[i].counter = &counters[i];
     return sky_flow_run(
         trace, selection,
-        &(struct sky_job){.context = (void *)counters, .work = count_work, .finish = count_finish});
+        &(struct sky_job){.context = &counting, .work = counting_work, .finish = counting_finish});
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "flow/stride.h"
 #include "format/trace.h"
 
 /* A seek walks one chunk, so these bound its time; longer chunks would compress better. */
@@ -9,7 +10,7 @@ enum {
     CHUNK_OUTCOMES = 1 << 21,
     CHUNK_TARGETS = 1 << 19,
     CHUNK_CONTROL = 1 << 17, /* bytes */
-    STRIDE = 1 << 16,        /* instructions between two looks at those limits */
+    STRIDE = 1 << 20,        /* instructions between two looks at those limits */
     BATCH = 256
 };
 
@@ -24,7 +25,7 @@ static void repack_copy_outcomes(struct sky_repacker *repacker, uint64_t first, 
     for (uint64_t done = 0; done < count; done += WORD) {
         uint64_t size = SKY_MIN(count - done, WORD), bit = repacker->outcome_count;
         uint64_t word =
-            sky_walk_outcomes(repacker->walk->outcomes.data, first + done) & ((1ULL << size) - 1);
+            sky_walk_outcomes(repacker->walk->pace.outcomes, first + done) & ((1ULL << size) - 1);
         sky_store64(out->data + bit / 8, word << bit % 8 | (bit % 8 ? out->data[bit / 8] : 0));
         repacker->outcome_count += size;
     }
@@ -87,7 +88,7 @@ static bool repack_is_full(const struct sky_repacker *repacker)
     if (walk->chunk->public.has_data)
         return false;
     return (outcomes >= CHUNK_OUTCOMES &&
-            walk->outcomes.size * 8 - walk->pace.outcome > CHUNK_OUTCOMES / 8) ||
+            walk->outcome_count - walk->pace.outcome > CHUNK_OUTCOMES / 8) ||
            repacker->target_count >= CHUNK_TARGETS || repacker->control.size >= CHUNK_CONTROL;
 }
 

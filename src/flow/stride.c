@@ -1,11 +1,15 @@
 /*
- * The fast walks: one loop over paths (flow/memo.h), compiled once for each use.
+ * One step over a path (flow/memo.h), compiled into a loop for each use.
  *
- * Its speed is the latency from one path to the next, so it has no branch that depends on the
- * traced program: targets and the return stack are applied with masks.
+ * Programs take a target every 20 instructions or so, and a step must not cost many more. So no
+ * branch in it depends on the traced program, and limits are checked once for a burst of steps.
+ * What remains is the latency from one path to the next, which lanes hide.
  */
-#include "flow/memo.h"
-#include "flow/walk.h"
+#include "flow/stride.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define FOR_EACH_LANE(lane, count)                                                                 \
+    _Pragma("GCC unroll 4") for (unsigned lane = 0; lane < (count); lane++)
 
 enum purpose {
     SKIP,
@@ -13,146 +17,237 @@ enum purpose {
     WATCH
 };
 
-/* Why the loop stopped. */
 enum stop {
+    GO_ON,
     STOP_DONE,
     STOP_UNKNOWN_PATH,
     STOP_NEW_RUNS
 };
 
 struct stride {
-    uint64_t limit;
+    struct sky_path *paths;
+    uint32_t mask;
+    const struct sky_node *nodes;
     struct sky_step *step, *step_end;
-    uint32_t key;          /* of the unknown path */
     struct sky_path *path; /* with the new runs */
+    unsigned stopped;      /* the lane */
 };
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+/* A walk during a burst. */
+struct lane {
+    uint64_t upcoming; /* outcomes */
+    const uint32_t *targets;
+    uint32_t node;
+    uint32_t sum; /* of the effects so far */
+};
 
-/* `mask` is all ones or all zeros. */
-ALWAYS_INLINE uint32_t choose(uint32_t mask, uint32_t if_set, uint32_t if_clear)
+ALWAYS_INLINE uint32_t sum_targets(uint32_t sum)
 {
-    return (if_set & mask) | (if_clear & ~mask);
+    return sum / SKY_EFFECT_TARGET % (SKY_BURST + 1);
 }
 
 /* Always writes a step, and keeps it if the path ends in a watched exit. */
-ALWAYS_INLINE struct sky_step *stride_emit(struct sky_step *step, const struct sky_node *nodes,
-                                           uint32_t exit, const struct sky_pace *pace)
+ALWAYS_INLINE void stride_emit(struct stride *stride, uint32_t exit, uint64_t end, uint32_t next)
 {
-    const struct sky_node *node = &nodes[exit / 2];
+    const struct sky_node *node = &stride->nodes[exit / 2];
     uint16_t count = node->count[exit % 2];
-    *step = (struct sky_step){.block = node->block,
-                              .position = pace->position - count,
-                              .next = nodes[pace->node].address,
-                              .count = count,
-                              .branch = node->branch,
-                              .taken = exit % 2 == SKY_WAY_TAKEN};
-    return step + (exit != 0);
+    *stride->step = (struct sky_step){.block = node->block,
+                                      .position = end - count,
+                                      .next = stride->nodes[next].address,
+                                      .count = count,
+                                      .branch = node->branch,
+                                      .taken = exit % 2 == SKY_WAY_TAKEN};
+    stride->step += exit != 0;
 }
 
-ALWAYS_INLINE enum stop stride_loop(struct sky_walk *walk, struct stride *stride,
+/* Applies the return stack. Returns the next node, or 0, with no change, for a plain step. */
+ALWAYS_INLINE uint32_t stride_packed(struct sky_walk *walk, uint64_t effect, uint32_t next)
+{
+    struct sky_pace *pace = &walk->pace;
+    uint32_t push = effect >> SKY_EFFECT_PUSH_SHIFT & ((1U << SKY_NODE_BITS) - 1),
+             pushes = push != 0;
+    uint32_t pops = !!(effect & SKY_EFFECT_RETURN);
+    uint32_t top = (pace->top + pushes) % SKY_RETURN_STACK;
+    uint32_t on_top = push | (walk->return_stack[top] & (pushes - 1));
+    int64_t left = pace->targets_left - !(effect >> SKY_EFFECT_NEXT_SHIFT),
+            predicted = pace->predicted - pops;
+    next ^= (next ^ on_top) & (0 - pops);
+    if (SKY_UNLIKELY((left | predicted) < 0 || !next))
+        return 0;
+    walk->return_stack[top] = on_top;
+    pace->top = top - pops;
+    pace->targets_left = left;
+    pace->predicted = predicted;
+    return next;
+}
+
+ALWAYS_INLINE enum stop stride_step(struct stride *stride, struct sky_walk *walk, struct lane *lane,
                                     enum purpose purpose, bool packed)
 {
-    struct sky_path *paths = walk->graph->memo.paths;
-    const uint32_t capacity = walk->graph->memo.capacity;
-    const struct sky_node *nodes = walk->graph->nodes.items;
-    const uint8_t *outcomes = walk->outcomes.data;
-    const uint64_t limit = stride->limit;
-    struct sky_step *step = stride->step;
-    struct sky_pace pace = walk->pace;
-    uint64_t upcoming = sky_walk_outcomes(outcomes, pace.outcome);
-    enum stop stop = STOP_DONE;
+    uint32_t key = sky_path_key(lane->node, lane->upcoming);
+    struct sky_path *path = sky_path_home(stride->paths, stride->mask, key);
+    if (SKY_UNLIKELY(path->key != key) &&
+        !(path = sky_path_probe(stride->paths, stride->mask, key, lane->upcoming % 1021 < 64)))
+        return STOP_UNKNOWN_PATH;
+    uint64_t effect = path->effect;
+    uint32_t next = effect >> SKY_EFFECT_NEXT_SHIFT, target = lane->targets[sum_targets(lane->sum)];
+    __asm__("" : "+r"(target)); /* loaded in any case, so that the choice needs no branch */
+    next = __builtin_expect_with_probability(next != 0, 1, 0.5) ? next : target;
+    if (packed)
+        next = stride_packed(walk, effect, next);
+    if (SKY_UNLIKELY(!next)) /* the end of the window */
+        return STOP_DONE;
 
-    /* An outcome is always left over, so no path can pass the end of the segment. */
-    while (pace.outcome + SKY_PATH_BITS < pace.outcome_end &&
-           (purpose != WATCH || step < stride->step_end)) {
-        uint32_t key = sky_path_key(pace.node, upcoming);
-        struct sky_path *path = sky_path_slot(paths, capacity, key);
-        uint64_t effect = path->effect;
-        if (SKY_UNLIKELY(!effect)) {
-            stride->key = key;
-            stop = STOP_UNKNOWN_PATH;
-            break;
-        }
-        uint64_t position =
-            pace.position + (effect >> SKY_EFFECT_COUNT_SHIFT & SKY_EFFECT_MAX_COUNT);
-        uint32_t takes = !!(effect & SKY_EFFECT_TARGET),
-                 pops = packed && (effect & SKY_EFFECT_RETURN);
-        if (SKY_UNLIKELY(
-                position >= limit || pace.target + takes > pace.target_end ||
-                (packed && ((pace.targets_left - takes - pops) | (pace.predicted - pops)) < 0)))
-            break;
+    lane->node = next;
+    lane->upcoming >>= effect & SKY_EFFECT_OUTCOMES;
+    lane->sum += packed ? effect & (SKY_EFFECT_RETURN - 1) : effect;
+    if (purpose == WATCH)
+        stride_emit(stride, path->exit, walk->pace.position + (lane->sum >> SKY_EFFECT_COUNT_SHIFT),
+                    next);
+    if (purpose == COUNT && SKY_UNLIKELY(++path->runs <= 1)) {
+        stride->path = path;
+        return STOP_NEW_RUNS;
+    }
+    return GO_ON;
+}
 
-        /* Loaded from the old place, so that it need not wait for the path. */
-        upcoming = sky_walk_outcomes(outcomes, pace.outcome) >> (effect & 63);
-        pace.outcome += effect & 63;
-        pace.position = position;
-        pace.node = (effect >> SKY_EFFECT_NEXT_SHIFT) | (*pace.target & (0 - takes));
-        pace.target += takes;
-        if (packed) {
-            uint32_t push = effect >> SKY_EFFECT_PUSH_SHIFT & ((1U << SKY_NODE_BITS) - 1);
-            pace.top += push != 0;
-            uint32_t top = choose(0 - (push != 0), push, walk->return_stack[pace.top]);
-            walk->return_stack[pace.top] = top;
-            pace.node |= top & (0 - pops);
-            pace.top -= pops;
-            pace.predicted -= pops;
-            pace.targets_left -= takes + pops;
-        }
-        if (purpose == WATCH)
-            step = stride_emit(step, nodes, path->exit, &pace);
-        if (purpose == COUNT && SKY_UNLIKELY(++path->runs <= 1)) {
-            stride->path = path;
-            stop = STOP_NEW_RUNS;
-            break;
+/* How many steps surely stay within the segment and the limit. */
+ALWAYS_INLINE uint64_t pace_room(const struct sky_pace *pace)
+{
+    uint64_t by_outcomes = (pace->outcome_end - pace->outcome - 1) / SKY_PATH_BITS;
+    uint64_t by_position = (pace->limit - pace->position - 1) / (SKY_EFFECT_MAX_COUNT + 1);
+    return SKY_MIN(by_outcomes, by_position);
+}
+
+ALWAYS_INLINE enum stop stride_burst(struct stride *stride, struct sky_walk *const *walks,
+                                     unsigned count, unsigned steps, enum purpose purpose,
+                                     bool packed)
+{
+    struct lane lanes[SKY_LANES];
+    enum stop stop = GO_ON;
+    FOR_EACH_LANE(i, count)
+    {
+        const struct sky_pace *pace = &walks[i]->pace;
+        lanes[i] = (struct lane){sky_walk_outcomes(pace->outcomes, pace->outcome), pace->target,
+                                 pace->node, 0};
+    }
+    for (; steps; steps--) {
+        FOR_EACH_LANE(i, count)
+        {
+            stop = stride_step(stride, walks[i], &lanes[i], purpose, packed);
+            if (SKY_UNLIKELY(stop != GO_ON)) {
+                stride->stopped = i;
+                goto stopped;
+            }
         }
     }
-    if (!packed)
-        pace.targets_left -= pace.target - walk->pace.target;
-    walk->pace = pace;
-    stride->step = step;
+stopped:
+    FOR_EACH_LANE(i, count)
+    {
+        struct sky_pace *pace = &walks[i]->pace;
+        pace->outcome += lanes[i].sum & SKY_EFFECT_OUTCOMES;
+        pace->target += sum_targets(lanes[i].sum);
+        pace->position += lanes[i].sum >> SKY_EFFECT_COUNT_SHIFT;
+        pace->node = lanes[i].node;
+    }
     return stop;
 }
 
-ALWAYS_INLINE int stride_run(struct sky_walk *walk, struct stride *stride, enum purpose purpose,
-                             unsigned mode)
+ALWAYS_INLINE enum stop stride_loop(struct stride *shared, struct sky_walk *const *walks,
+                                    unsigned count, enum purpose purpose, bool packed)
 {
-    if (walk->pace.outcome + SKY_PATH_BITS >= walk->pace.outcome_end)
-        return 0;
-    stride->limit = SKY_MIN(stride->limit, walk->ceiling);
-    SKY_TRY(sky_memo_select(walk->graph,
-                            (mode & ~SKY_MEMO_PACKED) | (walk->packed ? SKY_MEMO_PACKED : 0)));
-    for (;;) {
-        enum stop stop = walk->packed ? stride_loop(walk, stride, purpose, true)
-                                      : stride_loop(walk, stride, purpose, false);
-        if (stop == STOP_DONE)
-            return 0;
-        if (stop == STOP_NEW_RUNS) {
-            SKY_TRY(sky_memo_note_runs(walk->graph, stride->path));
-            continue;
+    struct stride stride = *shared;
+    enum stop stop = GO_ON;
+    while (stop == GO_ON) {
+        uint64_t room = purpose == WATCH ? (uint64_t)(stride.step_end - stride.step) : UINT64_MAX;
+        stride.stopped = 0;
+        for (unsigned i = 0; i < count && room; i++) {
+            stride.stopped = i;
+            room = SKY_MIN(room, pace_room(&walks[i]->pace));
         }
-        int learnt = sky_memo_learn(walk->graph, stride->key);
-        if (learnt <= 0)
-            return learnt;
+        stop = room ? GO_ON : STOP_DONE;
+        for (unsigned steps; room && stop == GO_ON; room -= steps) {
+            steps = SKY_MIN(room, SKY_BURST);
+            stop = stride_burst(&stride, walks, count, steps, purpose, packed);
+        }
     }
+    *shared = stride;
+    return stop;
 }
 
-/* Paths of any mode will do, so it keeps those that the cursor is going to need. */
+typedef enum stop loop_fn(struct stride *stride, struct sky_walk *const *walks);
+
+#define LOOP(name, count, purpose)                                                                 \
+    static enum stop name(struct stride *stride, struct sky_walk *const *walks)                    \
+    {                                                                                              \
+        return walks[0]->packed ? stride_loop(stride, walks, count, purpose, true)                 \
+                                : stride_loop(stride, walks, count, purpose, false);               \
+    }
+
+LOOP(skip_one, 1, SKIP)
+LOOP(skip_all, SKY_LANES, SKIP)
+LOOP(count_one, 1, COUNT)
+LOOP(count_all, SKY_LANES, COUNT)
+LOOP(watch_one, 1, WATCH)
+
+static int stride_learn(struct sky_walk *walk)
+{
+    const struct sky_pace *pace = &walk->pace;
+    SKY_TRY(sky_graph_set_generation(walk->graph, walk->control.segment.generation));
+    return sky_memo_learn(
+        walk->graph, sky_path_key(pace->node, sky_walk_outcomes(pace->outcomes, pace->outcome)));
+}
+
+/* Returns the index of the walk that stopped. */
+static int stride_run(struct stride *stride, struct sky_walk *const *walks, unsigned count,
+                      uint64_t limit, loop_fn *loop)
+{
+    struct sky_graph *graph = walks[0]->graph;
+    for (unsigned i = 0; i < count; i++) {
+        struct sky_pace *pace = &walks[i]->pace;
+        pace->limit = SKY_MIN(limit, walks[i]->ceiling);
+        if (!sky_stride_fits(pace) || pace->position >= pace->limit)
+            return (int)i;
+    }
+    /* Skipping can use paths of any mode, so it keeps those that the cursor is going to need. */
+    unsigned mode = graph->audience->watch ? SKY_MEMO_WATCH : graph->memo.mode & ~SKY_MEMO_PACKED;
+    if (loop == count_one || loop == count_all)
+        mode = graph->audience->counter.indirect ? SKY_MEMO_INDIRECT : 0;
+    SKY_TRY(sky_memo_select(graph, mode | (walks[0]->packed ? SKY_MEMO_PACKED : 0)));
+
+    for (int going = 1; going;) {
+        stride->paths = graph->memo.paths;
+        stride->mask = sky_memo_mask(graph->memo.capacity);
+        stride->nodes = graph->nodes.items;
+        enum stop stop = loop(stride, walks);
+        if (stop == STOP_NEW_RUNS)
+            SKY_TRY(sky_memo_note_runs(graph, stride->path));
+        else
+            SKY_TRY(going = stop == STOP_UNKNOWN_PATH ? stride_learn(walks[stride->stopped]) : 0);
+    }
+    return (int)stride->stopped;
+}
+
 int sky_stride_skip(struct sky_walk *walk, uint64_t limit)
 {
-    unsigned mode = walk->audience.watch ? SKY_MEMO_WATCH : walk->graph->memo.mode;
-    return stride_run(walk, &(struct stride){.limit = limit}, SKIP, mode);
+    return stride_run(&(struct stride){0}, &walk, 1, limit, skip_one);
 }
 
 int sky_stride_count(struct sky_walk *walk, uint64_t limit)
 {
-    unsigned mode = walk->audience.counter.indirect ? SKY_MEMO_INDIRECT : 0;
-    return stride_run(walk, &(struct stride){.limit = limit}, COUNT, mode);
+    return stride_run(&(struct stride){0}, &walk, 1, limit, count_one);
 }
 
 int sky_stride_watch(struct sky_walk *walk, uint64_t limit, struct sky_step *steps, int capacity)
 {
-    struct stride stride = {.limit = limit, .step = steps, .step_end = steps + capacity};
-    SKY_TRY(stride_run(walk, &stride, WATCH, SKY_MEMO_WATCH));
+    struct stride stride = {.step = steps, .step_end = steps + capacity};
+    SKY_TRY(stride_run(&stride, &walk, 1, limit, watch_one));
     return (int)(stride.step - steps);
+}
+
+int sky_stride_lanes(struct sky_walk *const *walks, unsigned count, uint64_t limit, bool counts)
+{
+    if (count < SKY_LANES)
+        return counts ? sky_stride_count(walks[0], limit) : sky_stride_skip(walks[0], limit);
+    return stride_run(&(struct stride){0}, walks, count, limit, counts ? count_all : skip_all);
 }

@@ -1,5 +1,5 @@
 /*
- * Writes the targets of a packed chunk, the counterpart of sky_targets_of_chunk():
+ * Writes the targets of a packed chunk, the counterpart of flow/targets.c:
  * nothing for a return that matches the return stack, and otherwise a short code for an entry in
  * the chunk's dictionary, which holds only the bits in which each address differs from the last.
  */

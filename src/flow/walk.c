@@ -5,66 +5,11 @@
 
 #include "format/trace.h"
 
-enum {
-    FULL_GRAPH = 1 << (SKY_NODE_BITS - 1), /* nodes; it starts afresh at the next chunk */
-    IDLE_NODES = 1 << 19                   /* in all graphs but the current one */
-};
-
-void sky_walk_watch(struct sky_walk *walk, sky_watch_fn *watch, void *context)
-{
-    for (size_t i = 0; i < SKY_WALK_GRAPHS; i++) {
-        sky_graph_close(walk->graphs[i]);
-        walk->graphs[i] = NULL;
-    }
-    walk->graph = NULL;
-    walk->running = false;
-    walk->audience.watch = watch;
-    walk->audience.watch_context = context;
-}
-
 void sky_walk_free(struct sky_walk *walk)
 {
-    sky_walk_watch(walk, NULL, NULL);
     sky_payload_free(&walk->payload);
     sky_control_free(&walk->control);
-    SKY_VEC_FREE(&walk->targets);
     SKY_VEC_FREE(&walk->dictionary);
-}
-
-int sky_walk_flush(struct sky_walk *walk)
-{
-    for (size_t i = 0; i < SKY_WALK_GRAPHS; i++)
-        if (walk->graphs[i])
-            SKY_TRY(sky_graph_flush(walk->graphs[i]));
-    return 0;
-}
-
-static int walk_drop_graph(struct sky_graph **graph)
-{
-    int status = *graph ? sky_graph_flush(*graph) : 0;
-    sky_graph_close(*graph);
-    *graph = NULL;
-    return status;
-}
-
-static int walk_choose_graph(struct sky_walk *walk, uint32_t space)
-{
-    struct sky_graph **graphs = walk->graphs;
-    size_t found = 0, idle = 0;
-    while (found < SKY_WALK_GRAPHS - 1 && !(graphs[found] && graphs[found]->space == space))
-        found++;
-    if (graphs[found] && (graphs[found]->space != space || graphs[found]->nodes.count > FULL_GRAPH))
-        SKY_TRY(walk_drop_graph(&graphs[found]));
-    struct sky_graph *graph = graphs[found];
-    memmove(graphs + 1, graphs, found * sizeof *graphs);
-    graphs[0] = graph;
-    for (size_t i = 1; i < SKY_WALK_GRAPHS; i++)
-        if (graphs[i] && (idle += graphs[i]->nodes.count) > IDLE_NODES)
-            SKY_TRY(walk_drop_graph(&graphs[i]));
-    if (!graph)
-        SKY_TRY(sky_graph_open(walk->trace, space, &walk->audience, &graphs[0]));
-    walk->graph = graphs[0];
-    return 0;
 }
 
 static void walk_announce_gap(struct sky_walk *walk, enum sky_gap_reason reason)
@@ -125,18 +70,22 @@ static int64_t walk_next_prediction(struct sky_walk *walk)
 /* What only chunks with instructions need. */
 static int walk_prepare(struct sky_walk *walk)
 {
-    struct sky_bytes targets = {0}, returns = {0};
-    SKY_TRY(sky_payload_stream(&walk->payload, SKY_STREAM_OUTCOMES, &walk->outcomes));
+    struct sky_bytes outcomes = {0}, targets = {0}, returns = {0};
+    SKY_TRY(sky_payload_stream(&walk->payload, SKY_STREAM_OUTCOMES, &outcomes));
     SKY_TRY(sky_payload_stream(&walk->payload, SKY_STREAM_TARGETS, &targets));
     SKY_TRY(sky_payload_stream(&walk->payload, SKY_STREAM_RETURNS, &returns));
-    SKY_TRY(walk_choose_graph(walk, walk->chunk->public.space));
-    walk->target_bytes = sky_input_of(targets);
+    SKY_TRY(sky_graphs_get(walk->graphs, walk->chunk->public.space, &walk->graph));
+    walk->pace.outcomes = outcomes.data;
+    walk->pace.target = walk->pace.target_end = walk->window;
+    walk->window[0] = 0;
+    walk->outcome_count = (uint64_t)outcomes.size * 8;
+    walk->ids = walk->codes = sky_input_of(targets);
     walk->returns = sky_input_of(returns);
     if (!walk->packed)
         return 0;
     memset(walk->return_stack, 0, sizeof walk->return_stack);
     walk->pace.predicted = walk_next_prediction(walk);
-    return sky_targets_of_chunk(walk);
+    return sky_targets_load_dictionary(walk);
 }
 
 static int walk_begin(struct sky_walk *walk)
@@ -150,14 +99,13 @@ static int walk_begin(struct sky_walk *walk)
         SKY_TRY(walk_prepare(walk));
     pace->outcome = pace->outcome_end;
     pace->outcome_end += segment->outcomes;
-    struct sky_bytes ids =
-        sky_input_take(&walk->target_bytes, walk->packed ? 0 : segment->target_bytes);
-    if (walk->target_bytes.failed || pace->outcome_end > (uint64_t)walk->outcomes.size * 8)
+    pace->targets_left = segment->target_bytes;
+    if (!walk->packed) {
+        walk->codes = sky_input_of(sky_input_take(&walk->ids, segment->target_bytes));
+        pace->target = pace->target_end;
+    }
+    if (walk->ids.failed || pace->outcome_end > walk->outcome_count)
         return sky_fail(SKY_ERR_DAMAGED, "a segment has more branches than its chunk");
-    if (walk->packed)
-        pace->targets_left = segment->target_bytes;
-    else
-        SKY_TRY(sky_targets_of_segment(walk, ids));
     SKY_TRY(sky_graph_set_generation(walk->graph, segment->generation));
     int node = sky_graph_node(walk->graph, segment->start);
     SKY_TRY(node);
@@ -208,9 +156,11 @@ static int walk_stray(struct sky_walk *walk, enum sky_gap_reason reason)
     return 0;
 }
 
-static bool pace_is_spent(const struct sky_pace *pace)
+static bool walk_is_spent(const struct sky_walk *walk)
 {
-    return pace->outcome == pace->outcome_end && !pace->targets_left;
+    const struct sky_pace *pace = &walk->pace;
+    return pace->outcome == pace->outcome_end && !pace->targets_left &&
+           (walk->packed || pace->target == pace->target_end);
 }
 
 /* The index, up to the branch, of the instruction at `address`; or 0. */
@@ -241,9 +191,10 @@ static inline bool walk_branch(struct sky_walk *walk, const struct sky_node *nod
     if ((node->flags & SKY_NODE_INDIRECT) && taken) {
         bool pops = walk->packed && node->branch == SKY_BRANCH_RETURN;
         bool predicted = pops && pace->predicted;
-        if (!pace->targets_left || (!predicted && pace->target == pace->target_end))
+        if ((walk->packed && !pace->targets_left) ||
+            (!predicted && pace->target == pace->target_end))
             return false;
-        pace->targets_left--;
+        pace->targets_left -= walk->packed;
         next = predicted ? walk->return_stack[pace->top] : *pace->target++;
         if (pops) {
             pace->top--;
@@ -275,14 +226,16 @@ int sky_walk_step(struct sky_walk *walk, struct sky_step *step)
 {
     struct sky_pace *pace = &walk->pace;
     struct sky_graph *graph = walk->graph;
+    if (SKY_UNLIKELY(pace->target == pace->target_end) && walk->codes.left)
+        SKY_TRY(sky_targets_refill(walk));
     if (SKY_UNLIKELY(!(graph->nodes.items[pace->node].flags & SKY_NODE_READY))) {
         SKY_TRY(sky_graph_decode(graph, pace->node));
         if (graph->nodes.items[pace->node].flags & SKY_NODE_MISSING)
             return walk_stray(walk, SKY_GAP_MISSING_CODE);
     }
     const struct sky_node *node = &graph->nodes.items[pace->node];
-    unsigned way = sky_node_way(node, sky_walk_outcomes(walk->outcomes.data, pace->outcome));
-    unsigned cut = pace_is_spent(pace) ? block_find(node->block, walk->control.segment.end) : 0;
+    unsigned way = sky_node_way(node, sky_walk_outcomes(pace->outcomes, pace->outcome));
+    unsigned cut = walk_is_spent(walk) ? block_find(node->block, walk->control.segment.end) : 0;
     walk->last_node = pace->node;
     *step = (struct sky_step){.block = node->block, .position = pace->position};
     if (SKY_UNLIKELY(cut)) {
@@ -293,7 +246,7 @@ int sky_walk_step(struct sky_walk *walk, struct sky_step *step)
         step->next = graph->nodes.items[pace->node].address;
         step->branch = node->branch;
         step->taken = way == SKY_WAY_TAKEN;
-        if (pace_is_spent(pace))
+        if (walk_is_spent(walk))
             walk_check_end(walk, step);
     } else if (walk->control.segment.open) {
         /* Its source died between writing one stream and the other. */

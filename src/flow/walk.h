@@ -2,46 +2,50 @@
  * The walk through one chunk. It knows nothing of ranges or threads: flow/cursor.h adds those.
  *
  * sky_walk_item() moves to the next segment or event. While `running`, sky_walk_step() takes one
- * block; it is the definition of the walk. The strides take many, and leave all that is unusual,
- * such as the end of a segment, to it.
+ * block; it is the definition of the walk. flow/stride.h has the fast twins.
  */
 #pragma once
 
-#include "flow/graph.h"
+#include "flow/graphs.h"
 #include "format/control.h"
 #include "format/record.h"
 
 enum {
     SKY_RETURN_STACK = 256,
-    SKY_WALK_GRAPHS = 8
+    SKY_TARGET_WINDOW = 1024
 };
 
 /* What a step changes. */
 struct sky_pace {
-    uint64_t position;
-    uint64_t outcome, outcome_end;       /* bit numbers in the chunk */
-    const uint32_t *target, *target_end; /* nodes */
-    int64_t targets_left;                /* in the segment, with returns that the stack predicts */
-    int64_t predicted;                   /* returns before the next one that takes a target */
+    uint64_t position, limit; /* the limit is for strides */
+    const uint8_t *outcomes;
+    uint64_t outcome, outcome_end;       /* bit numbers */
+    const uint32_t *target, *target_end; /* in the window */
+    /* Packed: those of the segment, with predicted returns. Raw: not 0 if more follow the window.
+     */
+    int64_t targets_left;
+    int64_t predicted; /* returns before the next one that takes a target */
     uint32_t node;
-    uint8_t top; /* of the return stack, which wraps around */
+    uint8_t top; /* of the return stack, which wraps around at SKY_RETURN_STACK */
 };
 
-/* Zeroed at first, but for the trace. */
+/* Zeroed at first, but for the trace and the graphs. */
 struct sky_walk {
     struct sky_trace *trace;
-    struct sky_audience audience;
-    struct sky_graph *graphs[SKY_WALK_GRAPHS]; /* most recent first */
-    struct sky_graph *graph;                   /* the chunk's, or NULL before its first segment */
+    struct sky_graphs *graphs;
+    struct sky_graph *graph; /* the chunk's, or NULL before its first segment */
 
     const struct sky_trace_chunk *chunk;
     uint64_t start, ceiling; /* positions; a packed chunk states its length */
     bool packed;
     struct sky_payload payload;
     struct sky_control_reader control;
-    struct sky_bytes outcomes;
-    struct sky_input target_bytes, returns;
-    SKY_VEC(uint32_t) targets, dictionary; /* nodes */
+    uint64_t outcome_count;
+    struct sky_input ids;   /* of later segments, in a raw chunk */
+    struct sky_input codes; /* ids or codes that have not been in the window */
+    struct sky_input returns;
+    SKY_VEC(uint32_t) dictionary;           /* nodes */
+    uint32_t window[SKY_TARGET_WINDOW + 1]; /* nodes, and a 0 that stops strides */
     uint32_t return_stack[SKY_RETURN_STACK];
 
     struct sky_pace pace;
@@ -65,17 +69,6 @@ int sky_walk_item(struct sky_walk *walk, bool run);
 /* Returns 1 with a step, or 0 if the segment stopped without one. */
 int sky_walk_step(struct sky_walk *walk, struct sky_step *step);
 
-/* Reports the counts of all graphs. */
-int sky_walk_flush(struct sky_walk *walk);
-
-/* Replaces the watch function, and so forgets all blocks. */
-void sky_walk_watch(struct sky_walk *walk, sky_watch_fn *watch, void *context);
-
-/* Strides stop before position `limit`. Only the last returns anything: a number of steps. */
-int sky_stride_skip(struct sky_walk *walk, uint64_t limit);
-int sky_stride_count(struct sky_walk *walk, uint64_t limit);
-int sky_stride_watch(struct sky_walk *walk, uint64_t limit, struct sky_step *steps, int capacity);
-
 static inline uint64_t sky_walk_outcomes(const uint8_t *outcomes, uint64_t bit)
 {
     return sky_load64(outcomes + bit / 8) >> bit % 8;
@@ -87,6 +80,6 @@ static inline uint64_t sky_walk_address(const struct sky_walk *walk)
     return walk->graph->nodes.items[walk->pace.node].address;
 }
 
-/* Turn target streams into nodes. The list stops early at an id or code that stands for nothing. */
-int sky_targets_of_segment(struct sky_walk *walk, struct sky_bytes ids);
-int sky_targets_of_chunk(struct sky_walk *walk);
+/* Fills the empty window. Targets end early at an id or code that stands for nothing. */
+int sky_targets_refill(struct sky_walk *walk);
+int sky_targets_load_dictionary(struct sky_walk *walk);

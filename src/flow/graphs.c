@@ -1,0 +1,62 @@
+#include "flow/graphs.h"
+
+#include <string.h>
+
+enum {
+    FULL_GRAPH = 1 << (SKY_NODE_BITS - 1), /* nodes; it starts afresh at the next chunk */
+    IDLE_NODES = 1 << 19                   /* in all graphs but the current one */
+};
+
+static bool graph_serves(const struct sky_graph *graph, uint32_t space)
+{
+    return graph && graph->space == space && graph->nodes.count <= FULL_GRAPH;
+}
+
+static int graphs_drop(struct sky_graph **graph)
+{
+    int status = *graph ? sky_graph_flush(*graph) : 0;
+    sky_graph_close(*graph);
+    *graph = NULL;
+    return status;
+}
+
+int sky_graphs_get(struct sky_graphs *graphs, uint32_t space, struct sky_graph **graph)
+{
+    struct sky_graph **recent = graphs->recent;
+    size_t found = 0, idle = 0;
+    while (found < SKY_KEPT_GRAPHS - 1 && !graph_serves(recent[found], space))
+        found++;
+    if (!graph_serves(recent[found], space))
+        SKY_TRY(graphs_drop(&recent[found]));
+    struct sky_graph *kept = recent[found];
+    memmove(recent + 1, recent, found * sizeof *recent);
+    recent[0] = kept;
+    for (size_t i = 1; i < SKY_KEPT_GRAPHS; i++)
+        if (recent[i] && (idle += recent[i]->nodes.count) > IDLE_NODES)
+            SKY_TRY(graphs_drop(&recent[i]));
+    if (!kept)
+        SKY_TRY(sky_graph_open(graphs->trace, space, &graphs->audience, &recent[0]));
+    *graph = recent[0];
+    return 0;
+}
+
+bool sky_graphs_stay(const struct sky_graphs *graphs, uint32_t space)
+{
+    return graph_serves(graphs->recent[0], space);
+}
+
+int sky_graphs_flush(struct sky_graphs *graphs)
+{
+    for (size_t i = 0; i < SKY_KEPT_GRAPHS; i++)
+        if (graphs->recent[i])
+            SKY_TRY(sky_graph_flush(graphs->recent[i]));
+    return 0;
+}
+
+void sky_graphs_clear(struct sky_graphs *graphs)
+{
+    for (size_t i = 0; i < SKY_KEPT_GRAPHS; i++) {
+        sky_graph_close(graphs->recent[i]);
+        graphs->recent[i] = NULL;
+    }
+}
