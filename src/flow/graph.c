@@ -58,6 +58,7 @@ void sky_graph_close(struct sky_graph *graph)
     sky_memo_free(&graph->memo);
     sky_code_release(graph->trace, graph->code);
     SKY_VEC_FREE(&graph->nodes);
+    SKY_VEC_FREE(&graph->sights);
     SKY_VEC_FREE(&graph->links);
     SKY_VEC_FREE(&graph->runs);
     SKY_VEC_FREE(&graph->counted);
@@ -79,6 +80,7 @@ int sky_graph_node(struct sky_graph *graph, uint64_t address)
     if (graph->nodes.count >> SKY_NODE_BITS)
         return sky_fail(SKY_ERR_LIMIT, "one chunk runs more than the limit of %d blocks",
                         1 << (SKY_NODE_BITS - 1));
+    SKY_TRY(SKY_VEC_EXTEND(&graph->sights, graph->nodes.capacity + 1));
     SKY_TRY(SKY_VEC_PUSH(&graph->nodes, (struct sky_node){.address = address}));
     *index = graph->nodes.count - 1;
     return (int)*index;

@@ -78,6 +78,7 @@ struct sky_graph {
     uint32_t space, generation;
 
     SKY_VEC(struct sky_node) nodes;
+    SKY_VEC(uint8_t) sights;   /* by node: a mask of the outcomes that its paths have needed */
     struct sky_map node_index; /* by address */
     struct sky_arena blocks;   /* those that cannot change */
     uint32_t *target_nodes;    /* by id, 0 until used; there is room for every short id */

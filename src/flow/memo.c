@@ -5,6 +5,7 @@
 
 enum {
     FIRST_CAPACITY = 1 << 10,
+    DENSE_CAPACITY = 1 << 18,
     MAX_CAPACITY = 1 << 21,
     HUGE_PAGE = 2 << 20,
     MAX_LINKS = 1 << 22,
@@ -184,14 +185,15 @@ int sky_memo_select(struct sky_graph *graph, unsigned mode)
     return memo->paths ? 0 : memo_resize(memo, FIRST_CAPACITY);
 }
 
+/* A small table stays sparse, for few second probes. A large one is dense, to stay in the cache. */
 static int memo_make_room(struct sky_graph *graph)
 {
     struct sky_memo *memo = &graph->memo;
-    if (memo->count >= MAX_CAPACITY / 2 || memo->links.count >= MAX_LINKS)
+    bool full = memo->count >=
+                (memo->capacity < DENSE_CAPACITY ? memo->capacity / 4 : memo->capacity / 8 * 7);
+    if ((full && memo->capacity == MAX_CAPACITY) || memo->links.count >= MAX_LINKS)
         return memo_clear(graph);
-    if (memo->count >= memo->capacity / 4 && memo->capacity < MAX_CAPACITY)
-        return memo_resize(memo, memo->capacity * 2);
-    return 0;
+    return full ? memo_resize(memo, memo->capacity * 2) : 0;
 }
 
 static int memo_note_crossing(struct sky_memo *memo, uint32_t node, uint32_t key)
@@ -212,6 +214,11 @@ int sky_memo_learn(struct sky_graph *graph, uint32_t key)
     if (!route.length)
         return 0;
     SKY_TRY(memo_make_room(graph));
+    uint8_t *sight = &graph->sights.items[key >> SKY_PATH_BITS];
+    *sight |= (1U << (route.effect & SKY_EFFECT_OUTCOMES)) - 1;
+    key = sky_path_key(key >> SKY_PATH_BITS, key & *sight);
+    if (memo_find(memo, key))
+        return 1;
     for (unsigned i = 0; i < route.length && graph->links.count; i++)
         if (graph->nodes.items[route.exits[i] / 2].flags & SKY_NODE_CHANGES)
             SKY_TRY(memo_note_crossing(memo, route.exits[i] / 2, key));

@@ -28,6 +28,7 @@ struct stride {
     struct sky_path *paths;
     uint32_t mask;
     const struct sky_node *nodes;
+    const uint8_t *sights;
     struct sky_step *step, *step_end;
     struct sky_path *path; /* with the new runs */
     unsigned stopped;      /* the lane */
@@ -84,15 +85,14 @@ ALWAYS_INLINE uint32_t stride_packed(struct sky_walk *walk, uint64_t effect, uin
 ALWAYS_INLINE enum stop stride_step(struct stride *stride, struct sky_walk *walk, struct lane *lane,
                                     enum purpose purpose, bool packed)
 {
-    uint32_t key = sky_path_key(lane->node, lane->upcoming);
+    uint32_t key = sky_path_key(lane->node, lane->upcoming & stride->sights[lane->node]);
     struct sky_path *path = sky_path_home(stride->paths, stride->mask, key);
     if (SKY_UNLIKELY(path->key != key) &&
         !(path = sky_path_probe(stride->paths, stride->mask, key, lane->upcoming % 1021 < 64)))
         return STOP_UNKNOWN_PATH;
     uint64_t effect = path->effect;
     uint32_t next = effect >> SKY_EFFECT_NEXT_SHIFT, target = lane->targets[sum_targets(lane->sum)];
-    __asm__("" : "+r"(target)); /* loaded in any case, so that the choice needs no branch */
-    next = __builtin_expect_with_probability(next != 0, 1, 0.5) ? next : target;
+    next |= target & (uint32_t)((int32_t)(next - 1) >> 31);
     if (packed)
         next = stride_packed(walk, effect, next);
     if (SKY_UNLIKELY(!next)) /* the end of the window */
@@ -218,6 +218,7 @@ static int stride_run(struct stride *stride, struct sky_walk *const *walks, unsi
     for (int going = 1; going;) {
         stride->paths = graph->memo.paths;
         stride->mask = sky_memo_mask(graph->memo.capacity);
+        stride->sights = graph->sights.items;
         stride->nodes = graph->nodes.items;
         enum stop stop = loop(stride, walks);
         if (stop == STOP_NEW_RUNS)
