@@ -27,7 +27,7 @@ for list in \
 done
 assert_eq "$(rows_of "9 $spin 3\n8 $outer 1\n" --columns -,address,count)" '[4,"spin",3,"outer",1]'
 assert_eq "$(rows_of "7f0000${spin: -4}\n" --base 0x7f00000000)" '[1,"spin",1]'
-assert_eq "$(rows_of "time,pc\n1.5,$spin\n4,$spin\n")" '[2,"spin",2]'
+assert_eq "$(rows_of "time,pc\n15E-01,$spin\n4E+00,$spin\n")" '[2,"spin",2]'
 assert_eq "$(skytrace info trace.sky --json | jq -c '[.samples, .instructions, .nanoseconds]')" \
     '[2,0,2500000000]'
 
@@ -41,6 +41,9 @@ assert_matches "$(skytrace hist trace.sky --by insn)" 'outer +push'
 cp trace.sky before.sky
 printf '%s\n' "$spin" "$outer" 4.01E+05 >bad.txt
 assert_fails 1 "bad.txt:3: '4.01E+05' is not" skytrace import --from addrs bad.txt --elf counted
+assert_fails 1 ":2: '#N/A' is not a time" \
+    skytrace import --from addrs <(printf '%s\n' time,pc "#N/A,0x$spin" "2,0x$spin")
+assert_fails 1 ":2: '#REF!' is not" skytrace import --from addrs <(printf '%s\n' pc,count '#REF!,3' "$spin,1")
 assert_fails 1 "give --base" skytrace import --from addrs <(echo 7f0000001000) --elf counted
 assert_fails 1 "holds no addresses" skytrace import --from addrs /dev/null
 assert_fails 1 "is not a text file" skytrace import --from addrs counted

@@ -27,6 +27,9 @@ static int convert(const char *input, const char *output)
         SKY_TRY(sky_parse_hex(opt.base, &wanted.base));
     cli_protect_inputs(output, (char *[]){(char *)opt.elf, NULL});
     SKY_TRY(sky_addrs_import(input, output, &wanted, &summary));
+    if (summary.title_lines)
+        cli_note("passed over %s line%s before the first address",
+                 sky_grouped(summary.title_lines).text, summary.title_lines == 1 ? "" : "s");
     if (summary.guessed)
         cli_note("took the columns as %s; --columns overrides that", summary.layout);
     if (summary.outside)

@@ -109,6 +109,7 @@ static int import_list(struct importer *importer, const char *input, const char 
     SKY_TRY(import_describe(importer));
     SKY_TRY(sky_list_open(&importer->list, input, importer->options->columns, importer->code_start,
                           importer->code_end));
+    summary->title_lines = importer->list.title_lines;
     summary->guessed = importer->list.guessed;
     memcpy(summary->layout, importer->list.layout, sizeof summary->layout);
     struct sky_list_entry entry;

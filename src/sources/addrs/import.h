@@ -13,6 +13,7 @@ struct sky_addrs_options {
 
 struct sky_addrs_summary {
     uint64_t samples, outside; /* those that are not in the program's code */
+    uint64_t title_lines;
     bool guessed;
     char layout[sizeof((struct sky_list){0}.layout)];
 };

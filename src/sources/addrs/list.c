@@ -38,6 +38,18 @@ static int list_split(struct sky_list *list, char *line)
     return 0;
 }
 
+/* Where a comment starts, or the end. A spreadsheet's #N/A or #DIV/0! is a bad cell, not one. */
+static char *list_comment(char *line)
+{
+    for (; *(line += strcspn(line, "#")); line++) {
+        size_t length = strspn(line + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+        bool marked = length && (line[length + 1] == '!' || line[length + 1] == '?');
+        if (!marked && strncmp(line, "#N/A", 4) != 0)
+            break;
+    }
+    return line;
+}
+
 /* Reads the next line that has fields. A comment before the data is kept: it may be the header. */
 static int list_read_row(struct sky_list *list, struct sky_list_row *row, bool *comment)
 {
@@ -45,9 +57,9 @@ static int list_read_row(struct sky_list *list, struct sky_list_row *row, bool *
     for (int status; (status = sky_lines_next(&list->lines, &line));) {
         SKY_TRY(status);
         if (comment)
-            *comment = *line == '#';
+            *comment = list_comment(line) == line;
         line += comment && *comment;
-        line[strcspn(line, "#")] = '\0';
+        *list_comment(line) = '\0';
         SKY_TRY(list_split(list, line));
         *row = (struct sky_list_row){list->lines.number, list->fields.items, list->fields.count};
         if (row->count)
@@ -158,13 +170,16 @@ static int list_keep_row(struct sky_list *list, struct sky_list_row row)
     return SKY_VEC_PUSH(&list->preview, row);
 }
 
-/* With named columns, a line that has a number in the address column is data whatever else it has.
- */
+/* Once the columns are named, a line with one good cell is data, so that a bad cell is reported. */
 static bool list_fits_columns(const struct sky_list *list, const struct sky_list_row *row)
 {
-    for (size_t i = 0; i < list->column_count && i < row->count; i++)
-        if (list->columns[i] == SKY_COLUMN_ADDRESS)
-            return list_is_code(list, row->fields[i]) || list_is_prefixed(row->fields[i]);
+    for (size_t i = 0; i < list->column_count && i < row->count; i++) {
+        const char *field = row->fields[i];
+        if (list->columns[i] == SKY_COLUMN_ADDRESS
+                ? list_is_code(list, field) || list_is_prefixed(field)
+                : list->columns[i] != SKY_COLUMN_SKIP && list_is_decimal(field))
+            return true;
+    }
     return false;
 }
 
@@ -181,8 +196,8 @@ static int list_read_preview(struct sky_list *list, bool named)
         if (started || (!comment && (list_is_data(list, &row) || list_fits_columns(list, &row)))) {
             SKY_TRY(list_keep_row(list, row));
             fields += row.count;
-        } else if (!named) {
-            list_take_header(list, &row);
+        } else if ((named || !list_take_header(list, &row)) && !comment) {
+            list->title_lines++;
         }
     }
     return 0;
@@ -205,6 +220,8 @@ static struct evidence list_examine(const struct sky_list *list, size_t column)
         seen.code += list_is_code(list, field);
         seen.prefixed += list_is_prefixed(field);
         seen.hex += sky_parse_hex(field, &value) == 0;
+        double real;
+        seen.fractions += strpbrk(field, "+-") && sky_parse_real(field, &real) == 0;
         if (!list_is_decimal(field))
             continue;
         seen.decimal++;

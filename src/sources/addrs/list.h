@@ -36,7 +36,8 @@ struct sky_list {
     uint64_t line; /* of the last entry */
     /* What the columns were found to be, as "time,address". */
     char layout[SKY_LIST_COLUMNS * sizeof "address"];
-    bool guessed; /* nothing named the columns */
+    bool guessed;         /* nothing named the columns */
+    uint64_t title_lines; /* before the data, that were passed over */
 
     /* The rest is private. */
     uint64_t code_start, code_end;
