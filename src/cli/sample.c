@@ -114,7 +114,8 @@ static void close_session(struct sky_session *session)
     if (opt.phases)
         cli_note("%s changes of phase, %s predicted", sky_grouped(progress.changes).text,
                  sky_grouped(progress.predicted).text);
-    cli_note("wrote %s samples of %s (%s) to %s", sky_grouped(totals.samples).text, event.name,
+    cli_note("wrote %s sample%s of %s (%s) to %s", sky_grouped(totals.samples).text,
+             totals.samples == 1 ? "" : "s", event.name,
              event.kernel ? "user and kernel" : "user only", settings.output);
 }
 

@@ -12,9 +12,9 @@ enum {
 };
 
 /* Thresholds of similarity(). Half a phase in common gives 0.5 to 0.67. */
-static const double same_phase = 0.72;
+static const double same_phase = 0.8;
 static const double clearly_better = 0.15;
-static const double typical = 0.85;
+static const double typical = 0.88;
 static const double alarming = 0.4;
 
 /*
