@@ -1,5 +1,8 @@
+#include <sys/wait.h>
+
 #include "base/spawn.h"
 #include "cli/cli.h"
+#include "cli/crash.h"
 #include "sources/qemu/emulation.h"
 
 static struct {
@@ -33,6 +36,8 @@ static int run(int argc, char **argv)
         cli_exit(sky_exec_failure_status(emulation.exec_error), "%s", sky_error_message());
     cli_check(result);
     cli_note("wrote %s (%s)", opt.output, sky_human_size(emulation.size).text);
+    if (WIFSIGNALED(emulation.status))
+        cli_report_crash(opt.output);
     return emulation.timed_out ? SKY_STATUS_TIMED_OUT : sky_shell_status(emulation.status);
 }
 

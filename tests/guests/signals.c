@@ -7,21 +7,23 @@
 
 enum {
     SIZE = 1 << 16,
-    ROUNDS = 1000000
+    ROUNDS = 300000
 };
 
 static volatile long *page;
 static volatile long total;
+static volatile sig_atomic_t ticked;
 
 static void on_fault(int number)
 {
     (void)number;
+    /* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call */
     mprotect((void *)page, SIZE, PROT_READ | PROT_WRITE);
 }
 
 static void on_tick(int number)
 {
-    (void)number;
+    ticked = number;
 }
 
 __attribute__((noinline)) static void touch(void)
@@ -64,9 +66,11 @@ int main(int argc, char **argv)
     touch();
     if (strcmp(mode, "timer") == 0) {
         signal(SIGALRM, on_tick);
-        setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     }
     if (argc > 2)
         work();
+    while (strcmp(mode, "timer") == 0 && !ticked)
+        continue;
     return 0;
 }

@@ -39,7 +39,7 @@ enum qemu_record {
     QEMU_DEFINE_MAPPING, /* struct qemu_mapping_definition, then the path and a NUL */
     QEMU_DEFINE_HANDLER, /* 64-bit words: signal, address */
     /* What happens between blocks. All but the last hold 64-bit words. */
-    QEMU_LEFT_EARLY,     /* which of the last block's instructions did not complete, from 1 */
+    QEMU_LEFT_EARLY,     /* how many of the last block's counted instructions did not complete */
     QEMU_CLOCK,          /* time */
     QEMU_SYSCALL,        /* time, number, six arguments */
     QEMU_SYSCALL_RESULT, /* time, value */
@@ -53,8 +53,9 @@ enum qemu_record {
 enum qemu_trait {
     QEMU_MAY_FAULT = 1,
     QEMU_ALWAYS_FAULTS = 2,
-    QEMU_TRAPS_AFTER = 4,    /* completes, and then enters a handler */
-    QEMU_REPEATS = 8,        /* QEMU starts it anew for each round */
+    QEMU_COUNTED = QEMU_MAY_FAULT | QEMU_ALWAYS_FAULTS, /* unless it is its block's last */
+    QEMU_TRAPS_AFTER = 4,                               /* completes, and then enters a handler */
+    QEMU_REPEATS = 8,                                   /* QEMU starts it anew for each round */
     QEMU_RARELY_FAULTS = 16, /* if it seems to, its target is more likely to blame */
     QEMU_VECTOR = 32,        /* starts what looks like one of Linux's vectors */
     QEMU_FAULT_VECTOR = 64,  /* if a vector starts here, it is one for faults */
@@ -85,7 +86,7 @@ struct qemu_lane {
     /* The writer's. Once it has died, these tell what it had not yet published. */
     _Alignas(QEMU_PAGE) uint32_t *cursor;
     uint32_t *limit, *ring;
-    uint64_t progress[2]; /* as in QEMU_LEFT_EARLY: kept by inline code, and by callbacks */
+    uint64_t unfinished[2]; /* as in QEMU_LEFT_EARLY: kept by inline code, and by callbacks */
     bool uses_callbacks;
     /* Counts of words since the lane was claimed. */
     _Alignas(128) _Atomic uint64_t published;

@@ -32,8 +32,17 @@ static struct qemu_link code_link(const struct qemu_block *block)
     }
     const struct qemu_step *branch = &block->steps[block->first_branch];
     unsigned flags = branch->insn.flags;
-    if (qemu_step_fall(branch) != block->pc + block->size || (flags & SKY_INSN_ANNULS) ||
-        branch->insn.branch == SKY_BRANCH_RESUME || (branch != last && qemu_step_branches(last)))
+    uint64_t end = block->pc + block->size;
+    if (flags & SKY_INSN_ANNULS) { /* QEMU gives the slot a block of its own */
+        if (branch == last && branch->insn.target != qemu_step_fall(branch)) {
+            link.fall = code_distance(block, qemu_step_fall(branch));
+            link.jump = code_distance(block, end);
+            link.uses_outcome = true;
+        }
+        return link;
+    }
+    if (qemu_step_fall(branch) != end || branch->insn.branch == SKY_BRANCH_RESUME ||
+        (branch != last && qemu_step_branches(last)))
         return link;
     link.uses_outcome = sky_insn_uses_outcome(&branch->insn, branch->pc);
     if (flags & SKY_INSN_CONDITIONAL)
@@ -106,6 +115,17 @@ int qemu_code_define_block(struct qemu_code *code, const void *payload, size_t s
     SKY_TRY(code_decode(code, &block, insns));
     SKY_TRY(SKY_VEC_PUSH(&code->blocks, block));
     return SKY_VEC_PUSH(&code->links, code_link(&block));
+}
+
+void qemu_code_link_slot(struct qemu_code *code, uint32_t id, const struct qemu_step *branch)
+{
+    const struct qemu_block *block = &code->blocks.items[id];
+    struct qemu_link *link = &code->links.items[id];
+    if (link->fall == branch->insn.size && !link->uses_outcome &&
+        branch->insn.target != qemu_step_fall(branch)) {
+        link->fall = QEMU_NO_EXIT;
+        link->jump = code_distance(block, branch->insn.target);
+    }
 }
 
 int qemu_code_define_mapping(struct qemu_code *code, const void *payload, size_t size)

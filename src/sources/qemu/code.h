@@ -69,6 +69,9 @@ int qemu_code_add_handler(struct qemu_code *code, uint64_t pc, uint64_t signal);
 /* Lets a machine's user code be recognised if it comes from this ELF file. */
 int qemu_code_add_file(struct qemu_code *code, const char *path);
 
+/* The block is the slot of this annulling branch. QEMU uses it for nothing else, so it may be
+ * linked. */
+void qemu_code_link_slot(struct qemu_code *code, uint32_t id, const struct qemu_step *branch);
 /* The signal whose handler starts at `pc`, or NULL if no handler is known there. */
 const uint64_t *qemu_code_handler(const struct qemu_code *code, uint64_t pc);
 /* Whether a machine's program starts with this block. */

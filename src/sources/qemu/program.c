@@ -4,7 +4,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-static int program_add_process(struct qemu_program *program, const struct qemu_lane_definition *lane)
+static int program_add_process(struct qemu_program *program,
+                               const struct qemu_lane_definition *lane)
 {
     const uint64_t *parent = sky_map_find(&program->indexes, lane->parent_pid);
     struct sky_process description = {.pid = lane->pid,
@@ -42,9 +43,10 @@ int qemu_program_add_task(struct qemu_program *program, const struct qemu_lane_d
         .process = process, .lane = lane->lane, .tid = lane->tid, .syscall = SKY_UNKNOWN};
     process->tasks.items[process->tasks.count++] = task;
     SKY_TRY(qemu_thread_open(&task->thread, &process->view, process->index, lane->tid));
-    qemu_journal_event(&task->thread.journal, &(struct sky_event){.kind = SKY_EVENT_THREAD_START,
-                                                                  .time = lane->time,
-                                                                  .thread = {lane->pid, lane->tid}});
+    qemu_journal_event(&task->thread.journal,
+                       &(struct sky_event){.kind = SKY_EVENT_THREAD_START,
+                                           .time = lane->time,
+                                           .thread = {lane->pid, lane->tid}});
     return 0;
 }
 
@@ -65,7 +67,9 @@ static void task_enter_syscall(struct qemu_task *task, const uint64_t *words)
 
 static void task_leave_syscall(struct qemu_task *task, const uint64_t *words)
 {
-    enum { QEMU_RESTART = -512 }; /* a signal came first; the call will be made again */
+    enum {
+        QEMU_RESTART = -512
+    }; /* a signal came first; the call will be made again */
     int64_t result = (int64_t)words[1];
     qemu_thread_stop(&task->thread, false);
     if (task->syscall == task_guest(task)->syscalls.rt_sigreturn && result != QEMU_RESTART)
@@ -154,7 +158,8 @@ static struct qemu_task *process_victim(const struct qemu_process *process)
 
 static void process_note_death(struct qemu_process *process)
 {
-    int signal = process->has_status && WIFSIGNALED(process->status) ? WTERMSIG(process->status) : 0;
+    int signal =
+        process->has_status && WIFSIGNALED(process->status) ? WTERMSIG(process->status) : 0;
     struct qemu_task *victim = signal && signal != SIGKILL ? process_victim(process) : NULL;
     SKY_VEC_EACH(task, &process->tasks) {
         struct qemu_thread *thread = &(*task)->thread;
@@ -176,7 +181,8 @@ static void process_note_end(struct qemu_process *process)
         struct qemu_task *task = *slot;
         const struct qemu_guest *guest = task_guest(task);
         if (task->syscall == guest->syscalls.execve || task->syscall == guest->syscalls.execveat) {
-            task_gap(task, SKY_GAP_UNTRACEABLE, "a guest process ran another program, outside QEMU");
+            task_gap(task, SKY_GAP_UNTRACEABLE,
+                     "a guest process ran another program, outside QEMU");
             return;
         }
         if (task->syscall == guest->syscalls.exit_group ||

@@ -191,7 +191,7 @@ static int receiver_read_definitions(struct qemu_receiver *receiver)
                          receiver->channel->lanes[QEMU_DEFINITIONS].published);
 }
 
-/* A writer that is gone has left its last words unpublished, and its progress unreported. */
+/* A writer that is gone has left its last words unpublished, and its countdown unreported. */
 static int receiver_read_lane(struct qemu_receiver *receiver, uint32_t index,
                               struct qemu_task *task, bool writer_is_gone)
 {
@@ -199,10 +199,10 @@ static int receiver_read_lane(struct qemu_receiver *receiver, uint32_t index,
     uint64_t until = writer_is_gone ? qemu_lane_written(lane) : lane->published;
     SKY_TRY(receiver_read_definitions(receiver));
     int any = receiver_read(receiver, index, task, until);
-    uint64_t progress = any >= 0 && writer_is_gone ? lane->progress[lane->uses_callbacks] : 0;
-    return progress
-               ? receiver_take_record(receiver, task, QEMU_LEFT_EARLY, &progress, sizeof progress)
-               : any;
+    uint64_t unfinished = any >= 0 && writer_is_gone ? lane->unfinished[lane->uses_callbacks] : 0;
+    return unfinished ? receiver_take_record(receiver, task, QEMU_LEFT_EARLY, &unfinished,
+                                             sizeof unfinished)
+                      : any;
 }
 
 int qemu_receiver_drain(struct qemu_receiver *receiver)

@@ -48,11 +48,15 @@ static void thread_finish_block(struct qemu_thread *thread)
     thread->plain = false;
 }
 
-void qemu_thread_left_early(struct qemu_thread *thread, uint64_t progress)
+void qemu_thread_left_early(struct qemu_thread *thread, uint64_t unfinished)
 {
     if (thread->state != QEMU_RUNNING)
         return;
-    thread_catch_up(thread, SKY_MIN(progress, thread_block(thread, thread->block)->count));
+    const struct qemu_block *block = thread_block(thread, thread->block);
+    uint32_t index = block->count - 1;
+    while (index && unfinished)
+        unfinished -= (block->steps[--index].traits & QEMU_COUNTED) != 0;
+    thread_catch_up(thread, index + 1);
     thread->place.faulted = true;
     thread->plain = false;
 }
@@ -320,6 +324,23 @@ static void thread_enter(struct qemu_thread *thread, uint32_t id)
     thread->begun = 1;
     thread->place.last = block->steps[0];
     thread->plain = !thread->place.in_slot;
+    if (thread->place.in_slot && (thread->place.branch.insn.flags & SKY_INSN_ANNULS))
+        qemu_code_link_slot(view->code, id, &thread->place.branch);
+}
+
+/* Returns whether the block is a slot: `place` then has its branch's outcome still to record. */
+static bool thread_land(struct qemu_thread *thread, uint32_t previous, uint32_t id)
+{
+    const struct qemu_block *before = thread_block(thread, previous);
+    const struct qemu_step *branch = &before->steps[before->count - 1];
+    struct qemu_place *place = &thread->place;
+    thread->block = id;
+    place->last = thread_block(thread, id)->steps[0];
+    place->in_slot =
+        (branch->insn.flags & SKY_INSN_ANNULS) && place->last.pc != qemu_step_fall(branch);
+    place->branch = *branch;
+    thread->plain = !place->in_slot;
+    return place->in_slot;
 }
 
 /*
@@ -356,11 +377,10 @@ static size_t thread_follow_links(struct qemu_thread *thread, const uint32_t *wo
         from = to;
     }
     if (taken) {
+        outcome -= thread_land(thread, taken > 1 ? words[taken - 2] : thread->block, from - links);
         memset(outcome, 0, sizeof(uint64_t));
         qemu_journal_outcomes(journal, outcomes, outcome - outcomes);
         journal->targets.count = target - journal->targets.items;
-        thread->block = from - links;
-        thread->place.last = thread_block(thread, thread->block)->steps[0];
     }
     return taken;
 }

@@ -116,7 +116,7 @@ static struct qemu_lane *lane_claim(pid_t parent)
     uint32_t index = lane_find_free();
     struct qemu_lane *lane = &plugin.channel->lanes[index];
     lane->ring = lane->cursor = lane->limit = plugin.channel->rings[index];
-    lane->published = lane->consumed = lane->progress[0] = lane->progress[1] = 0;
+    lane->published = lane->consumed = lane->unfinished[0] = lane->unfinished[1] = 0;
     lane->uses_callbacks = first_lane.uses_callbacks;
     struct qemu_lane_definition definition = {index, getpid(), gettid(), parent, sky_now()};
     lane_define(QEMU_DEFINE_LANE, &(struct iovec){&definition, sizeof definition}, 1);

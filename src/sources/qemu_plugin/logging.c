@@ -1,36 +1,50 @@
 /*
- * What runs with the guest's code: a callback for each block, and a count of progress within it.
+ * What runs with the guest's code: a callback for each block, and a countdown within it.
  *
- * QEMU says nothing when a fault leaves a block. So before each instruction that may fault, inline
- * code raises `progress` to its index plus 1, and before the last instruction takes it back to 0.
- * The next block's callback thus finds 0, unless a fault came between. Whether the last instruction
- * completed shows only in where the handler returns to: QEMU 7.2 leaves a memory callback on it
- * armed after the block has ended, so we cannot use one.
+ * QEMU says nothing when a fault leaves a block. So the callback sets `unfinished` to the number of
+ * the block's instructions that may fault, and inline code counts down after each. The next
+ * callback thus finds 0, unless a fault came between.
+ *
+ * The last instruction is not counted: whether it completed shows in where the handler returns to.
+ * A memory callback could tell, but QEMU 7.2 leaves one armed after the block has ended.
  */
 #include "sources/qemu_plugin/plugin.h"
 
 #define NO_CPU UINT32_MAX
+#define PREFETCH_WORDS 128
 
 static struct qemu_plugin_scoreboard *scoreboard;
-static uint64_t *progress = &first_lane.progress[0];
+static uint64_t *unfinished = &first_lane.unfinished[0];
 static unsigned current_cpu = NO_CPU;
 
-static void logging_log(struct qemu_lane *lane, uint64_t *stopped_at, void *id)
+/* A callback's argument holds the block's id, and above that where its countdown starts. */
+static uint64_t logging_countdown(const void *block)
 {
-    if (SKY_UNLIKELY(*stopped_at)) {
-        LANE_RECORD(lane, QEMU_LEFT_EARLY, *stopped_at);
-        *stopped_at = 0;
-    }
-    if (SKY_UNLIKELY(lane->cursor == lane->limit))
-        lane_make_room(lane);
-    *lane->cursor++ = (uintptr_t)id;
+    return (uintptr_t)block >> 32;
 }
 
-static void logging_block_in_thread(unsigned cpu, void *id)
+static void logging_log(struct qemu_lane *lane, uint64_t *counter, void *block)
+{
+    if (SKY_UNLIKELY(*counter))
+        LANE_RECORD(lane, QEMU_LEFT_EARLY, *counter);
+    *counter = 0;
+    if (SKY_UNLIKELY(lane->cursor == lane->limit))
+        lane_make_room(lane);
+    *lane->cursor++ = (uintptr_t)block;
+    *counter = logging_countdown(block);
+}
+
+static void logging_block_in_thread(unsigned cpu, void *block)
 {
     (void)cpu;
     struct qemu_lane *lane = lane_own();
-    logging_log(lane, &lane->progress[1], id);
+    logging_log(lane, &lane->unfinished[1], block);
+}
+
+/* A block from before the second thread: its inline code counts where nobody looks any more. */
+static void logging_old_block_in_thread(unsigned cpu, void *block)
+{
+    logging_block_in_thread(cpu, (void *)(uintptr_t)(uint32_t)(uintptr_t)block);
 }
 
 static void logging_switch_cpu(unsigned cpu)
@@ -40,82 +54,90 @@ static void logging_switch_cpu(unsigned cpu)
         runner = pthread_self();
     else if (!pthread_equal(runner, pthread_self()))
         plugin_fail("the virtual CPUs must take turns: give QEMU -accel tcg,thread=single");
-    if (*progress)
-        LANE_RECORD(&first_lane, QEMU_LEFT_EARLY, *progress);
-    *progress = 0;
+    if (*unfinished)
+        LANE_RECORD(&first_lane, QEMU_LEFT_EARLY, *unfinished);
+    *unfinished = 0;
     if (plugin.channel->whole_machine)
         LANE_RECORD(&first_lane, QEMU_CPU, cpu);
     if (scoreboard)
-        progress = qemu_plugin_scoreboard_find(scoreboard, cpu);
+        unfinished = qemu_plugin_scoreboard_find(scoreboard, cpu);
     current_cpu = cpu;
 }
 
-__attribute__((noinline)) static void logging_block_slowly(unsigned cpu, void *id)
+__attribute__((noinline)) static void logging_block_slowly(unsigned cpu, void *block)
 {
     if (first_lane.uses_callbacks) {
-        logging_block_in_thread(cpu, id);
+        logging_old_block_in_thread(cpu, block);
         return;
     }
     if (cpu != current_cpu)
         logging_switch_cpu(cpu);
-    logging_log(&first_lane, progress, id);
+    logging_log(&first_lane, unfinished, block);
 }
 
-__attribute__((aligned(64))) static void logging_block(unsigned cpu, void *id)
+static inline void logging_block(unsigned cpu, void *block, uint64_t *counter)
 {
     uint32_t *cursor = first_lane.cursor;
-    if (SKY_UNLIKELY((*progress | (cpu ^ current_cpu)) || cursor == first_lane.limit)) {
-        logging_block_slowly(cpu, id);
+    if (SKY_UNLIKELY(cpu != current_cpu) || SKY_UNLIKELY(*counter) ||
+        SKY_UNLIKELY(cursor == first_lane.limit)) {
+        logging_block_slowly(cpu, block);
         return;
     }
-    *cursor = (uintptr_t)id;
+    *cursor = (uintptr_t)block;
+    __builtin_prefetch(cursor + PREFETCH_WORDS, 1); /* the reader's core has these lines */
     first_lane.cursor = cursor + 1;
+    *counter = logging_countdown(block);
 }
 
-static void logging_reach(unsigned cpu, void *value)
+__attribute__((aligned(64))) static void logging_block_with_fixed_counter(unsigned cpu, void *block)
+{
+    logging_block(cpu, block, &first_lane.unfinished[0]);
+}
+
+__attribute__((aligned(64))) static void logging_block_with_scoreboard(unsigned cpu, void *block)
+{
+    logging_block(cpu, block, unfinished);
+}
+
+static void logging_count_in_thread(unsigned cpu, void *data)
 {
     (void)cpu;
-    lane_own()->progress[1] = (uintptr_t)value;
+    (void)data;
+    lane_own()->unfinished[1]--;
 }
 
-static void *logging_argument(uintptr_t value)
+static void logging_count_before(struct qemu_plugin_insn *insn)
 {
-    return (void *)value;
-}
-
-static void logging_set_before(struct qemu_plugin_insn *insn, uint64_t from, uint64_t to)
-{
-    if (from == to)
-        return;
     if (first_lane.uses_callbacks)
-        qemu_plugin_register_vcpu_insn_exec_cb(insn, logging_reach, QEMU_NO_REGISTERS,
-                                               logging_argument(to));
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, logging_count_in_thread, QEMU_NO_REGISTERS,
+                                               NULL);
     else if (scoreboard)
         qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(
-            insn, QEMU_INLINE_ADD, (struct qemu_counter){scoreboard, 0}, to - from);
+            insn, QEMU_INLINE_ADD, (struct qemu_counter){scoreboard, 0}, UINT64_MAX);
     else
-        qemu_plugin_register_vcpu_insn_exec_inline(insn, QEMU_INLINE_ADD, progress, to - from);
+        qemu_plugin_register_vcpu_insn_exec_inline(insn, QEMU_INLINE_ADD, unfinished, UINT64_MAX);
 }
 
 void logging_instrument(const struct translation *block, uint32_t id)
 {
-    qemu_plugin_register_vcpu_tb_exec_cb(
-        block->tb, first_lane.uses_callbacks ? logging_block_in_thread : logging_block,
-        QEMU_NO_REGISTERS, logging_argument(id));
-    uint32_t count = block->head.count, reached = 0;
-    for (uint32_t i = 0; i + 1 < count; i++) {
-        if (block->insns[i].traits & (QEMU_MAY_FAULT | QEMU_ALWAYS_FAULTS)) {
-            logging_set_before(qemu_plugin_tb_get_insn(block->tb, i), reached, i + 1);
-            reached = i + 1;
+    uintptr_t counted = 0;
+    for (uint32_t i = 1; i < block->head.count; i++) {
+        if (block->insns[i - 1].traits & QEMU_COUNTED) {
+            logging_count_before(qemu_plugin_tb_get_insn(block->tb, i));
+            counted++;
         }
     }
-    logging_set_before(qemu_plugin_tb_get_insn(block->tb, count - 1), reached, 0);
+    qemu_run_callback *callback = first_lane.uses_callbacks ? logging_block_in_thread
+                                  : scoreboard              ? logging_block_with_scoreboard
+                                                            : logging_block_with_fixed_counter;
+    qemu_plugin_register_vcpu_tb_exec_cb(block->tb, callback, QEMU_NO_REGISTERS,
+                                         (void *)(counted << 32 | id));
 }
 
 void logging_init(void)
 {
     if (plugin.api >= QEMU_API_SCOREBOARDS)
-        scoreboard = qemu_plugin_scoreboard_new(sizeof *progress);
+        scoreboard = qemu_plugin_scoreboard_new(sizeof *unfinished);
 }
 
 void logging_use_threads(void)
@@ -125,11 +147,11 @@ void logging_use_threads(void)
     first_lane.uses_callbacks = true;
     /* Until they have been translated anew, blocks take the slow way. */
     current_cpu = NO_CPU;
-    progress = &first_lane.progress[0];
+    unfinished = &first_lane.unfinished[0];
     plugin_retranslate();
 }
 
 void logging_finish(void)
 {
-    first_lane.progress[0] = *progress;
+    first_lane.unfinished[0] = *unfinished;
 }

@@ -36,7 +36,7 @@ void plugin_retranslate(void);
 /* lane.c */
 
 /* The lane of the process's first thread, at a fixed address so that inline code can reach it. */
-extern struct qemu_lane first_lane;
+extern __attribute__((visibility("hidden"))) struct qemu_lane first_lane;
 
 /* Claims `first_lane`, at the start and again in a forked child. */
 void lane_claim_first(pid_t parent);

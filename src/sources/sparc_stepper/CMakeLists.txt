@@ -16,7 +16,7 @@ endforeach()
 # The program may be anywhere, even inside malloc(), when the writer needs memory: see heap.c.
 set(flags -fPIC -fvisibility=hidden -ftls-model=initial-exec -U_FORTIFY_SOURCE
   -Wa,-Av9a)
-foreach(function malloc calloc realloc reallocarray free strdup asprintf)
+foreach(function malloc calloc realloc reallocarray free strdup realpath asprintf)
   list(APPEND flags -D${function}=stepper_${function})
 endforeach()
 

@@ -2,6 +2,7 @@
  * The writer's allocator, which the build renames so that the program's own heap is never touched.
  * Blocks have sizes that are powers of two, and a free list for each size.
  */
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,10 +43,9 @@ void *malloc(size_t size)
     return block + 1;
 }
 
-/* The C library allocates for the writer now and then, in realpath(). That is left alone. */
 void free(void *memory)
 {
-    if (!memory || (uintptr_t)memory - (uintptr_t)heap >= used)
+    if (!memory)
         return;
     struct block *block = (struct block *)memory - 1;
     block->next_free = free_lists[block->order];
@@ -81,6 +81,15 @@ char *strdup(const char *text)
 {
     char *copy = malloc(strlen(text) + 1);
     return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+}
+
+char *realpath(const char *path, char *resolved)
+{
+    extern char *library_realpath(const char *, char *) __asm__("realpath");
+    char buffer[PATH_MAX];
+    if (resolved)
+        return library_realpath(path, resolved);
+    return library_realpath(path, buffer) ? strdup(buffer) : NULL;
 }
 
 int asprintf(char **text, const char *format, ...)

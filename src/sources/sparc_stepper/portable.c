@@ -10,6 +10,7 @@ const struct sky_isa *sky_isa_find(enum sky_arch arch)
 }
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 bool sky_capstone_disassemble(enum sky_arch arch, const uint8_t *bytes, size_t size,
                               uint64_t address, char *text, size_t text_size)
@@ -36,3 +37,4 @@ bool sky_expand(struct sky_expander **expander, struct sky_bytes input, void *ou
 void sky_expander_free(struct sky_expander *expander)
 {
 }
+/* NOLINTEND(misc-unused-parameters) */

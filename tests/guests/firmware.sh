@@ -1,0 +1,25 @@
+#!/bin/bash
+# A sparc64 machine's firmware, with its traps, against QEMU's log of the same run.
+# shellcheck source=tests/cli/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../cli/lib.sh"
+need qemu-system-sparc64
+count=1700000
+
+mkfifo log
+skytrace emulate --timeout 200 -- qemu-system-sparc64 -display none -serial null -monitor none \
+    -nic none -singlestep -d exec,nochain,int -D log &
+tracer=$!
+# An instruction is logged before it runs, so drop one that then traps or is put off.
+awk -v count=$count -v tracer=$tracer '
+    function emit() { if (pending != "" && n++ < count) print pending; pending = "" }
+    n > count + 1000 { if (!told++) system("kill " tracer); next }
+    /^Trace/ { emit(); split($0, field, "/"); pending = field[2]; sub(/^0+/, "", pending) }
+    /^Stopped execution/ { pending = "" }
+    /^ *[0-9]+: .* \(v=/ { if (/External/) emit(); else pending = ""; emit(); print >"traps" }
+' <log >logged
+wait $tracer
+
+assert_same_file <(skytrace dump trace.sky --count $count --format addr) logged
+assert_contains "$(cat traps)" "Window Spill"
+assert_eq "$(skytrace dump trace.sky --events --count $count | grep -c 'interrupt (fault)')" \
+    "$(grep -vc External traps)" faults
