@@ -196,6 +196,8 @@ static int pack_write(struct pack *pack)
     SKY_TRY(pack_modules(pack));
     SKY_TRY(pack_spaces(pack));
     SKY_TRY(pack_flow(pack));
+    if (pack->options.checkpoints.size)
+        SKY_TRY(sky_writer_checkpoints(pack->writer, pack->options.checkpoints));
     const char *reason = sky_trace_incomplete(pack->input);
     return reason ? sky_writer_incomplete(pack->writer, reason) : 0;
 }

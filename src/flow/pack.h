@@ -15,6 +15,9 @@ struct sky_pack_options {
     /* Only its workers and progress are used. May be NULL. */
     const struct sky_selection *selection;
 
+    /* For sky_trace_checkpoints(). Those of the input are not copied. */
+    struct sky_bytes checkpoints;
+
     void *context;
 
     /* With `last`: writes the callers at `position` of the input's `thread`, innermost first, and

@@ -134,7 +134,7 @@ static int run_task(struct run *run, struct task *task, struct sky_cursor *curso
     pthread_mutex_unlock(&run->trace->lock);
     sky_cursor_select(cursor, task->piece.chunk, task->chunks, position, run->selection.from,
                       run->selection.to);
-    cursor->keeps_lengths = run->job->whole_threads;
+    cursor->keeps_lengths = run->job->whole_threads || run->job->measures;
     return run->job->work(run->job->context, &task->piece, cursor);
 }
 

@@ -29,6 +29,7 @@ struct sky_job {
     void *context;
     bool whole_threads; /* pieces are threads, not chunks */
     bool positions; /* chunks need their true positions, which costs a raw trace one more pass */
+    bool measures;  /* raw chunks that work() walks to their end get their lengths noted */
 
     /* Called once for each worker before its first piece, and after its last. May be NULL. */
     int (*start)(void *context, unsigned worker, struct sky_cursor *cursor);

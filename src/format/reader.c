@@ -145,6 +145,7 @@ void sky_trace_close(struct sky_trace *trace)
     SKY_VEC_FREE(&trace->property_values);
     SKY_VEC_FREE(&trace->idle_code);
     sky_intern_free(&trace->property_keys);
+    sky_payload_free(&trace->checkpoints);
     sky_arena_free(&trace->arena);
     free(trace);
 }
@@ -164,6 +165,20 @@ void sky_trace_set_length(struct sky_trace *trace, uint32_t chunk, uint64_t inst
         }
     }
     pthread_mutex_unlock(&trace->lock);
+}
+
+struct sky_bytes sky_trace_checkpoints(struct sky_trace *trace)
+{
+    const struct sky_record *record;
+    struct sky_bytes bytes = {0};
+    pthread_mutex_lock(&trace->lock);
+    if (!trace->has_read_checkpoints &&
+        sky_trace_records(trace, SKY_RECORD_CHECKPOINTS, 0, &record) &&
+        sky_payload_read(&trace->checkpoints, trace->fd, record) == 0)
+        sky_payload_stream(&trace->checkpoints, 0, &bytes);
+    trace->has_read_checkpoints = true;
+    pthread_mutex_unlock(&trace->lock);
+    return sky_buffer_bytes(&trace->checkpoints.streams[0].expanded);
 }
 
 uint64_t sky_trace_file_size(const struct sky_trace *trace)

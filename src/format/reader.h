@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "format/model.h"
+#include "format/bytes.h"
 
 struct sky_trace;
 
@@ -58,6 +57,13 @@ uint32_t sky_trace_thread_chunks(const struct sky_trace *trace, uint32_t thread,
 
 /* The thread's instructions, or SKY_UNKNOWN in a raw trace until sky_flow_measure(). */
 uint64_t sky_trace_thread_length(const struct sky_trace *trace, uint32_t thread);
+
+/* Notes what a walk counted in a whole raw chunk, and the positions that follow from it. */
+void sky_trace_set_length(struct sky_trace *trace, uint32_t chunk, uint64_t instructions);
+
+/* Call stacks that packing stored; opaque here. Empty if there are none, or if they are damaged:
+ * that is not reported, since a walk gives the same. */
+struct sky_bytes sky_trace_checkpoints(struct sky_trace *trace);
 
 /* Mappings, names and code follow one rule: the newest that covers the address and whose generation
  * is at most `generation`, else the oldest that covers it. What a space inherits is included. */

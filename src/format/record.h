@@ -25,7 +25,8 @@ enum sky_record_kind {
     SKY_RECORD_MODULE_NAMES,
     SKY_RECORD_RAW_CHUNK,
     SKY_RECORD_PACKED_CHUNK,
-    SKY_RECORD_INDEX
+    SKY_RECORD_INDEX,
+    SKY_RECORD_CHECKPOINTS
 };
 
 enum sky_record_flag {

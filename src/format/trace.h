@@ -50,6 +50,8 @@ struct sky_trace {
     const char *incomplete;
 
     pthread_mutex_t lock; /* for the rest, and for the lengths of raw chunks */
+    struct sky_payload checkpoints;
+    bool has_read_checkpoints;
     atomic_bool damaged;
     char damage[SKY_ERROR_SIZE];
     SKY_VEC(struct sky_code *) idle_code; /* loaded but unused, oldest first */
@@ -69,9 +71,6 @@ size_t sky_trace_records(const struct sky_trace *trace, enum sky_record_kind kin
 /* Reads a record that has one or two streams. */
 int sky_trace_read(struct sky_trace *trace, const struct sky_record *record,
                    struct sky_payload *payload, struct sky_input streams[2]);
-
-/* Notes what a walk counted in a raw chunk, and the positions that follow from it. */
-void sky_trace_set_length(struct sky_trace *trace, uint32_t chunk, uint64_t instructions);
 
 /* The steps of opening, in order. */
 int sky_directory_load(struct sky_trace *trace);

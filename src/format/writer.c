@@ -167,6 +167,13 @@ int sky_writer_chunk(struct sky_writer *writer, const struct sky_raw_chunk *chun
     return status;
 }
 
+int sky_writer_checkpoints(struct sky_writer *writer, struct sky_bytes checkpoints)
+{
+    SKY_TRY(sky_writer_enter(writer));
+    return sky_writer_leave(
+        writer, writer_put_one(writer, SKY_RECORD_CHECKPOINTS, checkpoints.data, checkpoints.size));
+}
+
 void sky_writer_set_level(struct sky_writer *writer, int level)
 {
     pthread_mutex_lock(&writer->lock);

@@ -88,6 +88,9 @@ int sky_writer_target_id(struct sky_writer *writer, uint32_t space, uint64_t add
 /* Compresses the streams straight from the caller's memory. Each is at most SKY_MAX_STREAM. */
 int sky_writer_chunk(struct sky_writer *writer, const struct sky_raw_chunk *chunk);
 
+/* At most once. */
+int sky_writer_checkpoints(struct sky_writer *writer, struct sky_bytes checkpoints);
+
 /* Writes a chunk that sky_payload_encode() (format/record.h) has compressed. */
 int sky_writer_encoded_chunk(struct sky_writer *writer, const struct sky_record *record,
                              struct sky_bytes payload);

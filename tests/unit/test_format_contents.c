@@ -136,6 +136,21 @@ static void test_events(void **state)
     finish_and_check(writer, check_events);
 }
 
+static void test_checkpoints_are_not_copied(void **state)
+{
+    (void)state;
+    struct sky_pack_options options = {.checkpoints = {"stacks", 6}};
+    assert_ok(sky_writer_close(start_trace(), NULL));
+    for (int round = 0; round < 3; round++) {
+        struct sky_trace *trace;
+        assert_ok(sky_trace_open(unit_path("trace"), &trace));
+        assert_int_equal(sky_trace_checkpoints(trace).size, round == 1 ? 6 : 0);
+        assert_memory_equal(sky_trace_checkpoints(trace).data, "stacks", round == 1 ? 6 : 0);
+        assert_ok(sky_pack(trace, unit_path("trace"), round ? NULL : &options, NULL));
+        sky_trace_close(trace);
+    }
+}
+
 /* Overlapping ranges in three spaces, each forked from the one before. */
 enum {
     SPACES = 3,
@@ -230,6 +245,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_objects),
         cmocka_unit_test(test_events),
+        cmocka_unit_test(test_checkpoints_are_not_copied),
         cmocka_unit_test(test_the_newest_layer_wins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
