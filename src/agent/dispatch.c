@@ -140,6 +140,8 @@ static void handle_exit(struct thread *thread, struct visit *visit)
         visit->resume =
             exit->kind == EXIT_LINK || exit->kind == EXIT_CHANGED ? NULL : exit->site + 4;
     }
+    if (space.options.data)
+        data_discard_unfinished(thread);
     switch (exit->kind) {
     case EXIT_LINK:
         arrive_directly(thread, visit);
@@ -161,8 +163,6 @@ static void handle_exit(struct thread *thread, struct visit *visit)
         emulate(thread, exit);
         break;
     case EXIT_FAULT:
-        if (space.options.data)
-            data_discard_unfinished(thread);
         signal_handle_fault(thread);
         break;
     default:

@@ -20,7 +20,7 @@ enum {
     /* Tags are log bytes that are neither an outcome nor part of a target. */
     SKY_DATA_FORGET = 2,
     SKY_DATA_TAG_BITS = 7,
-    SKY_DATA_CONTEXTS = 1 << 2 * SKY_DATA_TAG_BITS,
+    SKY_DATA_CONTEXTS = 1 << (8 + SKY_DATA_TAG_BITS),
 
     SKY_DATA_VALUE_ROOM = 9,
     SKY_DATA_SEGMENT_ROOM = 4 * SKY_VARINT_ROOM,
@@ -47,7 +47,7 @@ static inline uint8_t sky_data_tag(uint64_t pc, unsigned index)
 
 static inline unsigned sky_data_context(unsigned last_tag, unsigned tag)
 {
-    return last_tag << SKY_DATA_TAG_BITS | tag;
+    return tag << 8 | last_tag;
 }
 
 /*

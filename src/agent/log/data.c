@@ -8,60 +8,18 @@ enum {
     DATA_VALUES_RESERVE = DATA_LOG_SIZE * SKY_DATA_VALUE_ROOM + PACK_SLACK,
 };
 
-typedef signed char __attribute__((vector_size(16), may_alias)) signed_bytes;
-typedef char __attribute__((vector_size(16))) plain_bytes;
-
-struct data_job {
-    struct data_log *log;
-    size_t end;
-    uint8_t *at;
-};
-
-/* Outcomes are 0 and 1, and the bytes of targets are negative. */
-__attribute__((target("sse2"))) static void data_find_tags(struct data_log *log, size_t end)
-{
-    for (size_t line = 0; line * 64 < end; line++) {
-        uint64_t tagged = 0;
-#pragma GCC unroll 4
-        for (unsigned i = 0; i < 64; i += 16) {
-            signed_bytes bytes = *(const signed_bytes *)(log->bytes + line * 64 + i);
-            tagged |= (uint64_t)__builtin_ia32_pmovmskb128((plain_bytes)(bytes > 1)) << i;
-        }
-        log->tagged[line] = tagged;
-    }
-}
-
-static void data_encode(void *argument)
-{
-    struct data_job *job = argument;
-    struct data_log *log = job->log;
-    data_find_tags(log, job->end);
-    uint8_t *at = job->at;
-    unsigned last_tag = log->model.last_tag;
-    for (size_t line = 0; line * 64 < job->end; line++) {
-        for (uint64_t rest = log->tagged[line]; rest; rest &= rest - 1) {
-            size_t index = line * 64 + __builtin_ctzll(rest);
-            unsigned tag = log->bytes[index];
-            uint64_t value = log->values[index];
-            uint64_t *last = &log->model.last[sky_data_context(last_tag, tag)];
-            at = sky_put_value(at, value - *last, tag == SKY_DATA_FORGET);
-            *last = value;
-            last_tag = tag;
-        }
-    }
-    log->model.last_tag = last_tag;
-    job->at = at;
-}
-
-void data_pack(struct thread *thread, struct pack_job *job)
+void data_pack(struct thread *thread, enum pack_path path, struct pack_job *job)
 {
     struct data_progress *progress = &thread->progress.data;
     struct data_log *log = data_log(thread);
     uint8_t *values = recorder_chunk(thread->progress.chunk)->targets + DATA_TARGETS_SIZE;
     if (!progress->value_bytes && log->model.last_tag)
         memset(&log->model, 0, sizeof log->model);
-    struct data_job work = {log, job->end, values + progress->value_bytes};
-    call_saving_xmm(data_encode, &work);
+    struct values_job work = {log, job->end, values + progress->value_bytes};
+    if (path == PACK_AVX512)
+        values_encode_avx512(&work);
+    else
+        call_saving_xmm(values_encode_plain, &work);
     progress->value_bytes = (uint32_t)(work.at - values);
     job->skipped = log->tagged;
 }

@@ -4,17 +4,10 @@
  */
 #pragma once
 
-#include "agent/log/pack.h"
+#include "agent/log/values.h"
 #include "agent/thread.h"
 
 #pragma GCC visibility push(hidden)
-
-struct data_log {
-    _Alignas(64) uint8_t bytes[DATA_LOG_SIZE + 2 * PACK_SLACK];
-    uint64_t values[DATA_LOG_SIZE];
-    uint64_t tagged[DATA_LOG_SIZE / 64]; /* which bytes were tags */
-    struct sky_data_model model;
-};
 
 /* From the thread to its log. */
 #define DATA_LOG_OFFSET ((sizeof(struct thread) + 63) & ~63UL)
@@ -25,8 +18,8 @@ static inline struct data_log *data_log(const struct thread *thread)
 }
 
 /* Moves the values of a log to the thread's chunk, and marks them for the job to skip. */
-void data_pack(struct thread *thread, struct pack_job *job);
-/* Clears the tags of an instruction that did not complete, which lie past the end of the log. */
+void data_pack(struct thread *thread, enum pack_path path, struct pack_job *job);
+/* Clears the tags past the end of the log, after a block that did not run to its end. */
 void data_discard_unfinished(struct thread *thread);
 
 /* Just before translated code runs: if that starts a segment, notes its registers. */

@@ -60,7 +60,7 @@ static void flow_pack(struct thread *thread, size_t end)
                            .target_bytes = progress->target_bytes};
     atomic_store_explicit(&thread->slot->packing, true, memory_order_release);
     if (space.options.data)
-        data_pack(thread, &job);
+        data_pack(thread, pack_path, &job);
     if (pack_path == PACK_AVX512)
         pack_avx512(&job);
     else

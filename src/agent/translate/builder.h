@@ -20,7 +20,9 @@ struct builder {
     int8_t address_temp;
     bool temp_loaded;
     struct mark *last_mark;
-    uint16_t known; /* registers that have been logged for data addresses in this block */
+    uint16_t known;  /* registers that have been logged for data addresses in this block */
+    uint8_t *tag_at; /* in the last store of tags, where the next goes */
+    uint8_t tag_room;
 
     /* Jumps to later blocks, and calls, whose second halves follow the last block. */
     unsigned forward_count, call_count;

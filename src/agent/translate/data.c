@@ -30,17 +30,27 @@ static uint8_t *emit_value_operand(uint8_t *at, unsigned reg, int slot)
     return emit_32(EMIT(at, (reg & 7) << 3 | 4, INDEXED_BY_R11), VALUES_OFFSET + 8 * slot);
 }
 
-/* mov byte gs:[r11 + slot], tag */
-static uint8_t *emit_tag(uint8_t *at, int slot, uint8_t tag)
+/*
+ *     mov dword gs:[r11 + slot], tags
+ *
+ * One store serves this value and the block's next three, whose tags are filled in as they come.
+ */
+static void put_tag(struct builder *builder, int slot, uint8_t tag)
 {
-    return EMIT(at, PREFIX_GS, 0x41, 0xc6, 0x43, slot, tag);
+    if (!builder->tag_room) {
+        builder->tag_at = EMIT(builder->at, PREFIX_GS, 0x41, 0xc7, 0x43, slot);
+        builder->at = emit_32(builder->tag_at, 0);
+        builder->tag_room = sizeof(uint32_t);
+    }
+    *builder->tag_at++ = tag;
+    builder->tag_room--;
 }
 
 static void values_tag(struct values *values)
 {
     struct builder *builder = values->builder;
-    builder->at = emit_tag(builder->at, values_next_slot(values),
-                           sky_data_tag(insn_pc(builder->plan, builder->insn), values->count));
+    put_tag(builder, values_next_slot(values),
+            sky_data_tag(insn_pc(builder->plan, builder->insn), values->count));
     values->count++;
 }
 
@@ -174,9 +184,9 @@ void data_end_block(struct builder *builder)
     if (builder->known) {
         int slot = 1 - builder->ahead--;
         uint8_t *at = emit_value_operand(EMIT(builder->at, PREFIX_GS, 0x4a, 0xc7), 0, slot);
-        at = emit_32(at, (uint32_t)insn_next_pc(builder->plan, builder->insn));
-        builder->at = emit_tag(at, slot, SKY_DATA_FORGET);
+        builder->at = emit_32(at, (uint32_t)insn_next_pc(builder->plan, builder->insn));
+        put_tag(builder, slot, SKY_DATA_FORGET);
     }
-    builder->known = 0;
+    builder->known = builder->tag_room = 0;
     data_settle(builder);
 }
