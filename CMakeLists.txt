@@ -24,7 +24,13 @@ include(cmake/targets.cmake)
 
 sky_add_subdirectories(src)
 add_subdirectory(packaging)
-if(SKYTRACE_TESTS)
+
+# The product builds without what only its tests need.
+pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)
+find_program(CXX_PROGRAM NAMES c++ g++ clang++)
+if(SKYTRACE_TESTS AND NOT (CMOCKA_FOUND AND CXX_PROGRAM))
+  message(STATUS "The tests need cmocka and a C++ compiler, and will not be built")
+elseif(SKYTRACE_TESTS)
   enable_testing()
   add_custom_target(unit_tests)
   sky_add_subdirectories(tests)

@@ -1,10 +1,4 @@
 # Each test_NAME.c is one cmocka program. The other C files here are helpers that any may use.
-pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
-if(NOT CMOCKA_FOUND)
-  message(STATUS "cmocka was not found: the unit tests will not be built")
-  return()
-endif()
-
 file(GLOB_RECURSE helpers CONFIGURE_DEPENDS *.c)
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 list(REMOVE_ITEM helpers ${tests})
