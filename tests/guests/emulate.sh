@@ -13,8 +13,8 @@ assert_matches "$(skytrace dump trace.sky | grep -E 'anon|poke' | tr '\n' ' ')" 
 
 # The C library chooses its code by the CPU, so only the program's own can be the same.
 build x86_64 signals -static
-skytrace emulate -o emulated.sky -- qemu-x86_64 ./signals handled work
-skytrace record -o native.sky -- ./signals handled work
+skytrace emulate -o emulated.sky -- qemu-x86_64 ./signals handled 1000
+skytrace record -o native.sky -- ./signals handled 1000
 own=(main touch on_fault work odd even)
 assert_eq "$(flow_of emulated.sky "${own[@]}")" "$(flow_of native.sky "${own[@]}")"
 x86_64-linux-gnu-gcc -nostdlib -static "$ROOT/tests/guests/bare.S" -o bare

@@ -15,14 +15,14 @@ find_kernel "${1:-amd64}"
 build $arch signals -static
 build $arch session
 status=0
-skytrace kernel --image "$KERNEL" --cpus 2 --timeout 200 -- ./session ./signals timer work \
+skytrace kernel --image "$KERNEL" --cpus 2 --timeout 200 -- ./session ./signals timer 1000000 \
     >out 2>errors || status=$?
 assert_eq $status 5 "status ($(cat errors))"
 assert_matches "$(cat out)" '^Linux version [^'$'\n'']*$'
 assert_contains "$(cat errors)" "a complaint"
 assert_eq "$(skytrace info trace.sky --json | jq -c '[.text_pokes, .complete]')" "[0,true]"
 
-skytrace emulate -o calm.sky -- "qemu-$arch" ./signals none work
+skytrace emulate -o calm.sky -- "qemu-$arch" ./signals none 1000000
 assert_eq "$(flow_of trace.sky touch work odd even)" "$(flow_of calm.sky touch work odd even)"
 events=$(skytrace dump trace.sky --events)
 for event in "interrupt (external)" "interrupt (fault)" "interrupt (system call)" "onto CPU 1"; do

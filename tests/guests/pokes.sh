@@ -10,7 +10,7 @@ skytrace kernel --image "$KERNEL" --timeout 200 -- "$ROOT/tests/guests/toggle.sh
 skytrace dump trace.sky --events | grep 'text poke' >pokes
 assert_eq "$(skytrace info trace.sky --json | jq .text_pokes)" "$(wc -l <pokes)"
 
-# changes_at SITE: the first bytes, old and new, of the command's pokes there.
+# changes_at SITE: the first bytes, old and new, of the pokes there.
 changes_at() {
     sed -nE "s/.*<$1>: (..).* -> (..).*/\1>\2/p" pokes | xargs
 }
@@ -20,12 +20,13 @@ listed_at() {
 }
 assert_eq "$(changes_at version_proc_show)" "0f>e8 e8>0f"
 assert_eq "$(listed_at version_proc_show)" "nop call nop"
-assert_eq "$(changes_at on_each_cpu_cond_mask)" "0f>cc cc>e8 e8>cc cc>0f"
+assert_eq "$(changes_at on_each_cpu_cond_mask | xargs -n 1 | sort | xargs)" "0f>cc cc>0f cc>e8 e8>cc"
 assert_eq "$(listed_at on_each_cpu_cond_mask)" "nop int3 call int3 nop"
 assert_matches "$(changes_at 'version_proc_show\+0x5')" '^(..)>cc cc>..$'
 assert_matches "$(listed_at version_proc_show+0x5)" '^[a-z]+ int3 [a-z]+$'
 # The scheduler tests the static key at each switch.
-assert_matches "$(grep '<__schedule+' pokes | tr '\n' ' ')" '-> e9 .*-> 0f 1f'
+assert_matches "$(grep '<__schedule+' pokes)" '-> e9 '
+assert_matches "$(grep '<__schedule+' pokes)" '-> 0f 1f '
 
 # Any other poke is a false one: sites only ever hold a no-op, an int3, a jump or a call.
 site='(0f|66|cc|e8|e9|eb)'

@@ -1,4 +1,4 @@
-/* Meets signals in the way that its argument names. */
+/* Meets signals in the way that its first argument names, and works as long as the second says. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 
 enum {
     SIZE = 1 << 16,
-    ROUNDS = 300000
+    MAX_TICKS = 300
 };
 
 static volatile long *page;
@@ -21,9 +21,11 @@ static void on_fault(int number)
     mprotect((void *)page, SIZE, PROT_READ | PROT_WRITE);
 }
 
+/* A slow emulator could otherwise spend all its time here. */
 static void on_tick(int number)
 {
-    ticked = number;
+    if (++ticked == MAX_TICKS)
+        signal(number, SIG_IGN);
 }
 
 __attribute__((noinline)) static void touch(void)
@@ -43,10 +45,10 @@ __attribute__((noinline)) static void even(void)
     total += 5;
 }
 
-__attribute__((noinline)) static void work(void)
+__attribute__((noinline)) static void work(unsigned rounds)
 {
     static void (*volatile const choices[])(void) = {even, odd};
-    for (unsigned i = 0, seed = 1; i < ROUNDS; i++) {
+    for (unsigned i = 0, seed = 1; i < rounds; i++) {
         seed = seed * 1103515245 + 12345;
         if (seed & 1 << 20)
             total++;
@@ -69,7 +71,7 @@ int main(int argc, char **argv)
         setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     }
     if (argc > 2)
-        work();
+        work(strtoul(argv[2], NULL, 10));
     while (strcmp(mode, "timer") == 0 && !ticked)
         continue;
     return 0;

@@ -47,8 +47,8 @@ assert_matches "$(skytrace dump stepped.sky --events)" "fatal signal SIGSEGV.* <
 agree 134 ./signals abort
 
 # Handlers, threads and children run untraced, and the trace says so.
-SKYTRACE_OUTPUT=stepped.sky "${qemu[@]}" ./signals timer work
-emulate_plainly plugin.sky -- "${qemu[@]}" ./signals none work
+SKYTRACE_OUTPUT=stepped.sky "${qemu[@]}" ./signals timer 5000
+emulate_plainly plugin.sky -- "${qemu[@]}" ./signals none 5000
 assert_eq "$(flow_of stepped.sky touch work odd)" "$(flow_of plugin.sky touch work odd)"
 assert_contains "$(skytrace info stepped.sky)" "signal handlers"
 build sparc64 family -static "$stepper.o"

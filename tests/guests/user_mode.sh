@@ -52,8 +52,8 @@ run_both 134 ./signals abort
 assert_same_file traced logged
 
 # Wherever timer signals land, the interrupted code's flow is that of a calm run.
-emulate_plainly calm.sky -- "$qemu" ./signals none work
-emulate_plainly storm.sky -- "$qemu" ./signals timer work
+emulate_plainly calm.sky -- "$qemu" ./signals none 300000
+emulate_plainly storm.sky -- "$qemu" ./signals timer 300000
 assert_eq "$(flow_of storm.sky work odd even touch)" "$(flow_of calm.sky work odd even touch)"
 assert_contains "$(skytrace dump storm.sky --events)" "signal SIGALRM"
 

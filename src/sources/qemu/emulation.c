@@ -104,9 +104,10 @@ static int emulation_check(struct qemu_receiver *receiver)
                         "built with plugin support, which static builds lack");
     if (channel->whole_machine ? !receiver->machine.task_count : !receiver->code.blocks.count)
         return sky_fail(SKY_ERR_NOT_FOUND, "QEMU ended before %s",
-                        emulation->has_port                         ? "the command started"
-                        : channel->whole_machine && channel->blocks ? "a 64-bit kernel ran"
-                                                                    : "any instruction ran");
+                        emulation->has_port ? "the command started"
+                        : channel->whole_machine && channel->arch == SKY_ARCH_X86_64
+                            ? "a 64-bit kernel ran"
+                            : "any instruction ran");
     if (emulation->has_port && !emulation->guest_finished)
         return sky_writer_incomplete(receiver->code.writer, "the guest ended before its command");
     return 0;

@@ -67,13 +67,23 @@ static void plugin_find_origin(struct translation *block)
         head->page_hash = qemu_page_hash(page);
 }
 
+/* An x86 machine's firmware and decompressor never reach the trace, so they may run at full speed.
+ */
+static bool plugin_is_before_kernel(uint64_t pc)
+{
+    static bool reached;
+    reached |= !plugin.channel->whole_machine || plugin.channel->starts_later ||
+               plugin.guest->arch != SKY_ARCH_X86_64 || pc >= plugin.guest->kernel_start;
+    return !reached;
+}
+
 static void plugin_translate(qemu_id id, struct qemu_plugin_tb *tb)
 {
     (void)id;
     if (!qemu_plugin_tb_n_insns(tb))
         return;
     bool is_port = plugin.channel->has_port && machine_listen(tb);
-    if (!plugin.tracing)
+    if (!plugin.tracing || plugin_is_before_kernel(qemu_plugin_tb_vaddr(tb)))
         return;
     struct translation block;
     plugin_read_block(tb, &block);
