@@ -106,9 +106,11 @@ static void arrive_directly(struct thread *thread, struct visit *visit)
 static void arrive_on_stack(struct thread *thread, const struct visit *visit)
 {
     uint64_t sp = thread->regs.gpr[RSP];
+    int base = visit->exit.insn_kind == INSN_LOAD_SP ? visit->exit.operand : -1;
+    uint64_t context = base >= 0 && base != RSP ? thread->regs.gpr[base] : 0;
     flow_event(thread, &(struct sky_event){.kind = SKY_EVENT_STACK_SWITCH,
                                            .time = clock_now(),
-                                           .stack = {thread->old_sp, sp}});
+                                           .stack = {thread->old_sp, sp, context}});
     if (visit->exit.insn_kind != INSN_MOVE_SP || visit->exit.harmless > HARMLESS_MOVES)
         return;
     lock_take(&space.lock);

@@ -210,6 +210,7 @@ struct sky_event {
         } sample;
         struct {
             uint64_t old_sp, new_sp;
+            uint64_t context; /* the object in memory that held the new one, or 0 */
         } stack;
     };
     const void *data; /* text has no closing NUL */

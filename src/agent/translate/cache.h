@@ -64,7 +64,8 @@ struct exit {
     int32_t stub; /* from `site`, or 0 until it is needed */
     union {
         uint32_t next;     /* EXIT_LINK: in the target's incoming list */
-        int32_t operand;   /* EXIT_EMULATE: a register, a displacement or a magic number */
+        int32_t operand;   /* EXIT_EMULATE: a register, a displacement or a magic number;
+                              INSN_LOAD_SP: the base register, or -1 */
         int32_t pushed;    /* indirect: what the branch did to rsp */
         uint32_t harmless; /* EXIT_STACK: how many moves in a row stayed on one stack */
     };

@@ -48,6 +48,10 @@ static enum insn_kind kind_of_stack_load(const struct decoding *decoding)
         return INSN_LOAD_SP;
     if (to->type != ZYDIS_OPERAND_TYPE_REGISTER || to->reg.value != ZYDIS_REGISTER_RSP)
         return INSN_PLAIN;
+    /* glibc's longjmp and libgcc's unwinder use these, and may land near by any number of times. */
+    if (from->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+        (from->reg.value == ZYDIS_REGISTER_R8 || from->reg.value == ZYDIS_REGISTER_RCX))
+        return INSN_LOAD_SP;
     if (from->type == ZYDIS_OPERAND_TYPE_REGISTER)
         return from->reg.value == ZYDIS_REGISTER_RBP ? INSN_PLAIN : INSN_MOVE_SP;
     if (from->type != ZYDIS_OPERAND_TYPE_MEMORY)

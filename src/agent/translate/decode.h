@@ -22,7 +22,7 @@ enum insn_kind {
     /* Each of the rest ends a block. */
     INSN_POPF,
     INSN_TRAP,    /* completes, and then raises a signal */
-    INSN_LOAD_SP, /* from memory that is not the frame */
+    INSN_LOAD_SP, /* from memory that is not the frame, or in longjmp */
     INSN_MOVE_SP, /* from a register that is not the frame pointer */
     INSN_BRANCH,  /* jcc */
     INSN_LOOP,    /* loop and jrcxz, which have only a short form */

@@ -236,8 +236,16 @@ static void transfer_stack(struct builder *builder)
     rewrite_finish(builder);
     data_settle(builder);
     builder->ahead = 0;
-    if (!space.options.counting && builder->plan->variant != VARIANT_STEP)
+    if (space.options.counting || builder->plan->variant == VARIANT_STEP)
+        return;
+    const struct shape *shape = builder->insn->shape;
+    struct exit *exit =
         build_exit(builder, ALWAYS, EXIT_STACK, insn_next_pc(builder->plan, builder->insn));
+    if (shape->kind == INSN_LOAD_SP) {
+        bool from_memory = shape->modrm_at && insn_bytes(builder)[shape->modrm_at] >> 6 != 3;
+        exit->operand =
+            from_memory ? decode_memory_operand(insn_bytes(builder), shape->size).base : -1;
+    }
 }
 
 bool transfer(struct builder *builder, enum insn_kind kind, bool owing)
