@@ -12,7 +12,7 @@ static int report(const struct sky_query *query)
     if (result <= 0)
         return result;
     struct sky_out text = {0};
-    result = sky_crash_print(&text, query, &crash);
+    result = sky_crash_print(&text, query, &crash, true);
     fprintf(stderr, "skytrace: %s", sky_out_string(&text));
     sky_out_discard(&text);
     return result;

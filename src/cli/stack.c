@@ -75,7 +75,7 @@ static int run(int argc, char **argv)
     if (!opt.crash)
         print_chain(&out, &query);
     else if (cli_check(sky_crash_find(&query, &crash)))
-        cli_check(sky_crash_print(&out, &query, &crash));
+        cli_check(sky_crash_print(&out, &query, &crash, false));
     else
         cli_fail("nothing crashed in %s", query.path);
     cli_check(sky_out_close(&out));

@@ -58,7 +58,8 @@ static int follow_calls(struct sky_report *report, struct audience *audience)
     *audience =
         (struct audience){sky_call_tree_observer(&report->tree, query->trace),
                           sky_timeline_observer(&report->timeline), .first_time = UINT64_MAX};
-    struct sky_stack_observer both = {audience, enter_both, leave_both, note_event, end_thread};
+    struct sky_stack_observer both = {audience, enter_both, leave_both, note_event,
+                                      .end = end_thread};
     SKY_TRY(sky_stack_walk(&report->walk, query, &both));
     sky_timeline_finish(&report->timeline);
     SKY_TRY(sky_call_tree_finish(&report->tree, &report->walk, query->trace));
@@ -105,7 +106,7 @@ static int write_crash(struct sky_report *report)
     int found = sky_crash_find(report->query, &crash);
     if (found <= 0)
         return found;
-    SKY_TRY(sky_crash_print(&report->text, report->query, &crash));
+    SKY_TRY(sky_crash_print(&report->text, report->query, &crash, false));
     report->text.size = SKY_MIN(report->text.size, MAX_CRASH_TEXT);
     sky_report_key(report, "crash");
     sky_out_json(report->out, sky_out_string(&report->text));

@@ -26,6 +26,7 @@ struct team {
     struct sky_feed *feed;
     sky_stop_fn *on_stop;
     void *context;
+    uint32_t first_chunk;
     bool done;
 
     pthread_mutex_t lock;
@@ -57,6 +58,8 @@ static int write_script(void *context, struct sky_piece *piece, struct sky_curso
 {
     (void)cursor;
     struct team *team = context;
+    if (piece->chunk < team->first_chunk)
+        return 0;
     pthread_mutex_lock(&team->lock);
     struct spare *spare = team->spares;
     team->spares = spare ? spare->next : NULL;
@@ -84,6 +87,8 @@ static int track_script(void *context, struct sky_piece *piece)
 {
     struct team *team = context;
     const struct spare *spare = piece->result;
+    if (!spare)
+        return 0;
     int result = sky_feed_give(team->feed, spare->whole ? &spare->script : NULL);
     if (result == 0)
         result = run_until(team, sky_feed_run_chunk);
@@ -104,8 +109,11 @@ int sky_ahead_run(struct sky_feed *feed, sky_stop_fn *on_stop, void *context)
     if (!selected)
         return sky_fail_nomem();
     selected[feed->tracker.thread] = true;
-    struct team team = {
-        .feed = feed, .on_stop = on_stop, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct team team = {.feed = feed,
+                        .on_stop = on_stop,
+                        .context = context,
+                        .first_chunk = feed->next_chunk,
+                        .lock = PTHREAD_MUTEX_INITIALIZER};
     struct sky_selection selection = {selected,
                                       .workers = SKY_MIN(sky_flow_workers(NULL), MAX_WORKERS)};
     int result = sky_flow_run(trace, &selection,

@@ -170,7 +170,7 @@ static void note_switch(struct sky_tracker *tracker, const struct sky_event *eve
         load->pc = tracker->last_pc;
     }
     load->new_sp = event->stack.new_sp;
-    load->context = event->values[2];
+    load->context = event->stack.context;
     load->pending = true;
 }
 

@@ -1,7 +1,6 @@
 #include "stack/feed.h"
 
 #include "base/progress.h"
-#include "format/trace.h"
 
 /* Small enough for a script to stay in the processor's cache. */
 enum {
@@ -17,6 +16,7 @@ void sky_feed_start(struct sky_feed *feed, struct sky_scanner *scanner, struct s
     feed->scanner = scanner;
     feed->end_chunk = sky_trace_thread_chunks(scanner->routines->trace, thread, &feed->next_chunk);
     feed->end_chunk += feed->next_chunk;
+    feed->next_chunk += feed->skipped_chunks;
     feed->edge = feed->observer ? feed->from : SKY_END;
     feed->between_segments = true;
 }
@@ -76,6 +76,8 @@ static int release_held(struct sky_feed *feed)
 
 static int take_event(struct sky_feed *feed, const struct sky_event *event)
 {
+    if (feed->skipped_chunks && !feed->started)
+        return 0;
     SKY_TRY(release_held(feed));
     feed->between_segments = true;
     feed->event = event;
@@ -96,7 +98,12 @@ static int start_segment(struct sky_feed *feed, uint64_t pc)
     }
     SKY_TRY(release_held(feed));
     feed->between_segments = false;
-    return sky_tracker_arrive(&feed->tracker, pc);
+    struct sky_tracker *tracker = &feed->tracker;
+    SKY_TRY(sky_tracker_arrive(tracker, pc));
+    if (tracker->position != tracker->chunk_position || !tracker->observer ||
+        !tracker->observer->chunk)
+        return 0;
+    return tracker->observer->chunk(tracker->observer->context, tracker);
 }
 
 /* Returns 0, or else a reason to stop; the same cue is then taken again. */

@@ -20,6 +20,8 @@ struct sky_feed {
     bool sampled;                              /* follow the samples, not the flow */
     bool to_the_end;                           /* go on after `to`, for another thread's sake */
     bool shows_progress;
+    /* With these, the events before the first instruction are skipped too. */
+    uint32_t skipped_chunks;
     uint32_t stop_at; /* a bit for each sky_event_kind */
 
     const struct sky_event *event;

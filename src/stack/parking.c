@@ -64,6 +64,7 @@ int sky_parking_add(struct sky_parking *parking, struct sky_call_stack *stack, u
     *head = (uintptr_t)parked;
     *(parking->newest ? &parking->newest->newer : &parking->oldest) = parked;
     parking->newest = parked;
+    parking->used = true;
     parking->frames += stack->frames.count + FRAMES_PER_RECORD;
     *stack = (struct sky_call_stack){0};
     if (!parked->stack.context)
@@ -96,4 +97,5 @@ void sky_parking_free(struct sky_parking *parking)
         forget(parking, parking->oldest);
     sky_map_free(&parking->by_bucket);
     sky_map_free(&parking->by_context);
+    parking->used = false;
 }

@@ -22,6 +22,7 @@ struct sky_parking {
     struct sky_map by_bucket, by_context;
     struct sky_parked *oldest, *newest;
     size_t frames;
+    bool used; /* a stack has been parked at some time */
 };
 
 /* Takes `stack` over and leaves it empty. One that was parked at `sp` before is forgotten. */

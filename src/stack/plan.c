@@ -2,6 +2,7 @@
 
 #include "analysis/profile.h"
 #include "base/map.h"
+#include "stack/checkpoints.h"
 
 bool sky_plan_is_fork(enum sky_arch arch, uint64_t number)
 {
@@ -84,19 +85,52 @@ static int keep_shard(struct sky_plan *plan, const struct sky_query *query)
     return 0;
 }
 
+/* Lets each selected thread start as late as it can. */
+static int skip_chunks(struct sky_plan *plan, struct sky_trace *trace, uint32_t last_chunks)
+{
+    uint64_t *before = calloc(plan->threads.count + 1, sizeof *before);
+    struct sky_checkpoint *found = calloc(plan->threads.count + 1, sizeof *found);
+    int result = before && found ? 0 : sky_fail_nomem();
+    for (size_t i = 0; result == 0 && i < plan->threads.count; i++)
+        if (plan->threads.items[i].from < plan->threads.items[i].to)
+            before[plan->threads.items[i].thread] = plan->threads.items[i].from;
+    if (result == 0)
+        sky_checkpoints_find(trace, before, found);
+    for (size_t i = 0; result == 0 && i < plan->threads.count; i++) {
+        struct sky_thread_plan *it = &plan->threads.items[i];
+        uint32_t first, chunks = sky_trace_thread_chunks(trace, it->thread, &first);
+        it->checkpoint = found[it->thread].state;
+        if (it->checkpoint.size) {
+            it->skipped_chunks = found[it->thread].chunk - first;
+        } else if (it->from < it->to && last_chunks && chunks > last_chunks) {
+            it->skipped_chunks = chunks - last_chunks;
+            plan->shortened = true;
+        }
+    }
+    free(before);
+    free(found);
+    return result;
+}
+
 static int compare_threads(const void *left, const void *right)
 {
     const struct sky_thread_plan *a = left, *b = right;
     return SKY_COMPARE(sky_pair(a->process, a->thread), sky_pair(b->process, b->thread));
 }
 
-/* Decides for the threads of one process. Returns whether any is needed. */
+/* Decides for the threads of one process. Returns whether any needs its parent's chain. */
 static int choose_threads(struct sky_thread_plan *threads, size_t count, bool has_needed_child,
                           struct sky_trace *trace, struct sky_cursor *cursor)
 {
     bool any = false, shares_stacks = false;
     for (struct sky_thread_plan *it = threads; it < threads + count; it++) {
         bool selected = it->from < it->to;
+        /* A thread that starts late depends on no other, but a child may depend on all of it. */
+        if (has_needed_child)
+            it->skipped_chunks = it->checkpoint.size = 0;
+        it->needed = selected;
+        if (it->skipped_chunks)
+            continue;
         if (selected || has_needed_child)
             SKY_TRY(survey(it, trace, cursor));
         it->forks &= has_needed_child;
@@ -158,14 +192,15 @@ static int sum_up(struct sky_plan *plan, const struct sky_query *query, struct s
     bool has_samples = false;
     SKY_VEC_EACH(thread, &plan->threads) {
         uint32_t first, chunks = sky_trace_thread_chunks(query->trace, thread->thread, &first);
-        for (uint32_t i = 0; thread->needed && i < chunks; i++)
+        for (uint32_t i = thread->skipped_chunks; thread->needed && i < chunks; i++)
             plan->stored_size += sky_trace_chunk(query->trace, first + i)->stored_size;
         has_samples |= thread->greatest_weight > 0;
     }
     return has_samples ? weigh_samples(plan, query, cursor) : 0;
 }
 
-int sky_plan_make(struct sky_plan *plan, const struct sky_query *query, struct sky_cursor *cursor)
+int sky_plan_make(struct sky_plan *plan, const struct sky_query *query, struct sky_cursor *cursor,
+                  uint32_t last_chunks)
 {
     *plan = (struct sky_plan){0};
     for (uint32_t i = 0; i < sky_trace_thread_count(query->trace); i++) {
@@ -179,6 +214,7 @@ int sky_plan_make(struct sky_plan *plan, const struct sky_query *query, struct s
     SKY_VEC_SORT(&plan->threads, compare_threads);
     if (query->filter.shards)
         SKY_TRY(keep_shard(plan, query));
+    SKY_TRY(skip_chunks(plan, query->trace, last_chunks));
     struct sky_map parents = {0};
     int result = choose_processes(plan, query->trace, cursor, &parents);
     sky_map_free(&parents);

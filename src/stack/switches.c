@@ -61,7 +61,8 @@ static size_t refine_depth(struct sky_tracker *tracker, const struct sky_move *m
     for (size_t i = stack->frames.count; i-- > 0;) {
         if (i < depth && sky_routines_related(tracker->routines, stack->frames.items[i].routine,
                                               move->spot.routine)) {
-            if (sky_distance(sp, load->new_sp) >= best)
+            /* A tie goes to the outer frame: unwinders keep the landing address just below it. */
+            if (sky_distance(sp, load->new_sp) > best)
                 break;
             best = sky_distance(sp, load->new_sp);
             depth = i + 1;

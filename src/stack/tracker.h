@@ -35,6 +35,8 @@ struct sky_stack_observer {
     int (*event)(void *context, struct sky_tracker *tracker, const struct sky_event *event);
     /* The selected part of a thread ends here; its frames are left next. */
     int (*end)(void *context, struct sky_tracker *tracker);
+    /* The tracker has arrived at the first instruction of a chunk. */
+    int (*chunk)(void *context, struct sky_tracker *tracker);
 };
 
 enum sky_move_kind {

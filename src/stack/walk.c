@@ -3,6 +3,7 @@
 #include "analysis/profile.h"
 #include "base/progress.h"
 #include "stack/ahead.h"
+#include "stack/checkpoints.h"
 #include "stack/origin.h"
 #include "stack/plan.h"
 
@@ -85,6 +86,13 @@ static int note_system_call(struct walker *walker, struct runner *runner)
 static int give_first_frames(struct walker *walker, struct runner *runner)
 {
     struct sky_tracker *tracker = &runner->feed.tracker;
+    if (runner->plan->skipped_chunks) {
+        tracker->stack.unsure = true;
+        return runner->plan->checkpoint.size
+                   ? sky_checkpoint_restore(tracker, runner->plan->checkpoint,
+                                            runner->feed.start_pc)
+                   : 0;
+    }
     const struct sky_thread *thread = sky_trace_thread(walker->query->trace, tracker->thread);
     const struct sky_process *process = sky_trace_process(walker->query->trace, thread->process);
     struct legacy **link = process ? legacies_of(walker, process->parent, thread->tid) : NULL;
@@ -150,6 +158,7 @@ static int set_up(struct walker *walker, struct runner *runner, bool takes_turns
     feed->sampled = walker->plan.sampled;
     feed->tracker.weighs_samples = walker->plan.weighted;
     feed->shows_progress = true;
+    feed->skipped_chunks = plan->skipped_chunks;
     feed->to_the_end = plan->forks || (takes_turns && walker->unfinished > 1);
     if (plan->forks)
         feed->stop_at |= 1 << SKY_EVENT_SYSCALL | 1 << SKY_EVENT_SYSCALL_RESULT;
@@ -277,8 +286,9 @@ int sky_stack_walk(struct sky_stack_walk *walk, const struct sky_query *query,
     struct walker walker = {.query = query, .observer = observer, .routines = &walk->routines};
     struct sky_scanner scanner;
     SKY_TRY(take_scanner(&walker, &scanner));
-    int result = sky_plan_make(&walker.plan, query, scanner.cursor);
+    int result = sky_plan_make(&walker.plan, query, scanner.cursor, walk->last_chunks);
     return_scanner(&walker, &scanner);
+    walk->shortened = walker.plan.shortened;
     walk->sampled = walker.plan.sampled;
     walk->weighted = walker.plan.weighted;
     walk->unit = unit_of(&walker.plan, query->trace);

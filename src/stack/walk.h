@@ -13,9 +13,16 @@
 #include "stack/tracker.h"
 
 struct sky_stack_walk {
+    /*
+     * The only input. If not 0, a thread is followed through this many of its last chunks at most,
+     * which bounds the time. Outer frames are then missing, and positions count from there.
+     */
+    uint32_t last_chunks;
+
     struct sky_routines routines;
     /* These are known before the first callback. */
     bool sampled;
+    bool shortened;   /* by `last_chunks` */
     bool weighted;    /* samples differ in weight, and count by it */
     const char *unit; /* of costs and positions: "instructions", "samples", or that of weights */
 };

@@ -88,7 +88,7 @@ int sky_arcs_count(sky_arcs *arcs, const struct sky_query *query)
 {
     struct counter counter = {arcs, query, .recent = {0}};
     struct sky_stack_observer observer = {&counter, .enter = enter, .leave = leave};
-    struct sky_stack_walk walk;
+    struct sky_stack_walk walk = {0};
     int result = sky_stack_walk(&walk, query, &observer);
     sky_routines_free(&walk.routines);
     sky_intern_free(&counter.keys);

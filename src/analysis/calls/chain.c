@@ -39,6 +39,7 @@ static int capture(struct finder *finder, const struct sky_tracker *tracker, uin
     }
     finder->chain->thread = tracker->thread;
     finder->chain->unsure = tracker->stack.unsure;
+    finder->chain->shortened = finder->walk.shortened;
     finder->chain->sampled = finder->walk.sampled;
     finder->found = finder->chain->links.count > 0;
     return 0;
@@ -96,8 +97,8 @@ static int capture_at_end(void *context, struct sky_tracker *tracker)
     return capture(finder, tracker, at_next ? tracker->pc : tracker->last_pc);
 }
 
-int sky_chain_at(struct sky_chain *chain, const struct sky_query *query, uint32_t thread,
-                 uint64_t position)
+static int find_at(struct sky_chain *chain, const struct sky_query *query, uint32_t thread,
+                   uint64_t position, uint32_t last_chunks)
 {
     *chain = (struct sky_chain){0};
     const struct sky_thread *known = sky_trace_thread(query->trace, thread);
@@ -107,10 +108,13 @@ int sky_chain_at(struct sky_chain *chain, const struct sky_query *query, uint32_
     if (!selected)
         return sky_fail_nomem();
     selected[thread] = true;
+    /* Selecting only the last instruction lets the walk start at the last checkpoint. */
+    uint64_t length = sky_trace_thread_length(query->trace, thread);
+    uint64_t last = length == SKY_UNKNOWN || length == 0 ? 0 : length - 1;
     struct sky_query narrow = *query;
-    narrow.selection = (struct sky_selection){selected, .from = position == SKY_END ? 0 : position,
-                                              .to = position + 1};
-    struct finder finder = {chain, query, .position = position};
+    narrow.selection = (struct sky_selection){
+        selected, .from = position == SKY_END ? last : position, .to = position + 1};
+    struct finder finder = {chain, query, .walk.last_chunks = last_chunks, .position = position};
     struct sky_stack_observer observer = {&finder, .event = note_event, .end = capture_at_end};
     int result = sky_stack_walk(&finder.walk, &narrow, &observer);
     sky_routines_free(&finder.walk.routines);
@@ -122,6 +126,28 @@ int sky_chain_at(struct sky_chain *chain, const struct sky_query *query, uint32_
         return sky_fail(SKY_ERR_NOT_FOUND, "thread %u has no %ss", known->tid, unit);
     return sky_fail(SKY_ERR_NOT_FOUND, "thread %u ends before %s %s", known->tid, unit,
                     sky_grouped(position).text);
+}
+
+int sky_chain_at(struct sky_chain *chain, const struct sky_query *query, uint32_t thread,
+                 uint64_t position)
+{
+    return find_at(chain, query, thread, position, 0);
+}
+
+int sky_chain_at_end(struct sky_chain *chain, const struct sky_query *query, uint32_t thread,
+                     uint32_t last_chunks)
+{
+    return find_at(chain, query, thread, SKY_END, last_chunks);
+}
+
+size_t sky_chain_return_addresses(const struct sky_chain *chain, uint64_t *addresses,
+                                  size_t capacity)
+{
+    size_t count = 0;
+    for (size_t i = 1; i < chain->links.count && count < capacity; i++)
+        if (chain->links.items[i].address && !chain->links.items[i].tail_called)
+            addresses[count++] = chain->links.items[i].address;
+    return count;
 }
 
 static int capture_at_call(void *context, struct sky_tracker *tracker, struct sky_frame *frame,

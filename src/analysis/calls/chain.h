@@ -18,15 +18,23 @@ struct sky_chain {
     uint32_t thread;
     uint64_t position; /* of the instruction, or the sample's number */
     bool sampled;
-    bool unsure; /* outer frames may be missing */
+    bool unsure;    /* outer frames may be missing */
+    bool shortened; /* they are, because of `last_chunks`; and positions mean nothing */
 };
 
 /* These return 0 or a sky_error. Free `chain->links` in both cases. */
 /* At an instruction or sample of a thread; SKY_END for the last, or the one that faulted. */
 int sky_chain_at(struct sky_chain *chain, const struct sky_query *query, uint32_t thread,
                  uint64_t position);
+/* At the end, in bounded time: see struct sky_stack_walk. */
+int sky_chain_at_end(struct sky_chain *chain, const struct sky_query *query, uint32_t thread,
+                     uint32_t last_chunks);
 /* At the start of call number `call` (from 1) of the query's function, in its threads. */
 int sky_chain_at_call(struct sky_chain *chain, const struct sky_query *query, uint64_t call);
+
+/* The callers as a call-chain event has them, innermost first. Returns how many were written. */
+size_t sky_chain_return_addresses(const struct sky_chain *chain, uint64_t *addresses,
+                                  size_t capacity);
 
 /* One line for each frame. Past `limit` frames (0: no limit), the middle ones are only counted. */
 void sky_chain_print(struct sky_out *out, const struct sky_chain *chain,

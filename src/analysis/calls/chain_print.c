@@ -68,7 +68,9 @@ void sky_chain_print(struct sky_out *out, const struct sky_chain *chain,
             print_frame(out, number++, &chain->links.items[i], &expansion.sources[k],
                         k + 1 < expansion.count);
     }
-    if (chain->unsure)
+    if (chain->shortened)
+        sky_out_text(out, "     ... earlier callers take longer to find: run 'skytrace stack'\n");
+    else if (chain->unsure)
         sky_out_text(out, "     ... earlier callers are not in the trace\n");
 }
 

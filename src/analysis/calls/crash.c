@@ -10,6 +10,7 @@
 enum {
     SHOWN_FRAMES = 30,
     SHOWN_BRANCHES = 8,
+    QUICK_CHUNKS = 1000,
     LOOK_BACK = 100000, /* instructions */
     LAST_CHUNKS = 2     /* the exit event may have a chunk of its own */
 };
@@ -181,13 +182,15 @@ static void print_signal(struct sky_out *out, const struct sky_query *query,
 }
 
 int sky_crash_print(struct sky_out *out, const struct sky_query *query,
-                    const struct sky_crash *crash)
+                    const struct sky_crash *crash, bool quickly)
 {
     struct sky_chain chain;
-    int result = sky_chain_at(&chain, query, crash->thread, SKY_END);
+    int result = sky_chain_at_end(&chain, query, crash->thread, quickly ? QUICK_CHUNKS : 0);
     print_signal(out, query, crash);
     if (result == 0) {
-        sky_out_printf(out, " at instruction %s\n\n", sky_grouped(chain.position).text);
+        if (!chain.shortened)
+            sky_out_printf(out, " at instruction %s", sky_grouped(chain.position).text);
+        sky_out_text(out, "\n\n");
         sky_chain_print(out, &chain, query, SHOWN_FRAMES);
     } else {
         sky_out_text(out, "\n\nNo call chain: ");

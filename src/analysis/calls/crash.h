@@ -14,6 +14,9 @@ struct sky_crash {
  */
 int sky_crash_find(const struct sky_query *query, struct sky_crash *crash);
 
-/* Writes the signal, the call chain, and the last calls and branches. */
+/*
+ * Writes the signal, the call chain, and the last calls and branches. With `quickly`, the chain of
+ * a very long thread lacks the callers from before its last seconds.
+ */
 int sky_crash_print(struct sky_out *out, const struct sky_query *query,
-                    const struct sky_crash *crash);
+                    const struct sky_crash *crash, bool quickly);

@@ -249,7 +249,7 @@ int sky_timeline_init(struct sky_timeline *timeline, const struct sky_query *que
 
 struct sky_stack_observer sky_timeline_observer(struct sky_timeline *timeline)
 {
-    return (struct sky_stack_observer){timeline, enter, leave, note_event, end_thread};
+    return (struct sky_stack_observer){timeline, enter, leave, note_event, .end = end_thread};
 }
 
 static int compare_slices(const void *left, const void *right)

@@ -139,7 +139,7 @@ int sky_call_tree_build(struct sky_call_tree *tree, const struct sky_query *quer
 {
     SKY_TRY(sky_call_tree_init(tree));
     struct sky_stack_observer observer = sky_call_tree_observer(tree, query->trace);
-    struct sky_stack_walk walk;
+    struct sky_stack_walk walk = {0};
     int result = sky_stack_walk(&walk, query, &observer);
     if (result == 0)
         result = sky_call_tree_finish(tree, &walk, query->trace);
