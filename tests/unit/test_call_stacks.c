@@ -43,7 +43,7 @@ static void begin_at(uint64_t pc)
     assert_ok(sky_writer_add_thread(flow.writer, &(struct sky_thread){.tid = 7}));
     assert_ok(sky_image_open(flow.writer, 0, SKY_ARCH_X86_64, &flow.image));
     assert_ok(sky_runs_open(flow.image, 0, &flow.runs));
-    for (char letter = THUNK; letter <= 'z'; letter++) {
+    for (int letter = THUNK; letter <= 'z'; letter++) {
         char plain[] = {letter, '\0'};
         const char *text = letter == THUNK  ? "__x86_indirect_thunk_rax"
                            : letter == STUB ? "stub@plt"
