@@ -7,7 +7,7 @@ source "$ROOT/tests/interchange/lib.sh"
 need_module pt_export
 need perf gcc
 
-gcc -O1 -pthread -mno-red-zone "$ROOT/tests/interchange/programs/everything.c" -o everything
+gcc -O1 -no-pie -pthread -mno-red-zone "$ROOT/tests/interchange/programs/everything.c" -o everything
 skytrace record -o trace.sky -- ./everything
 total=$(skytrace info trace.sky --json | jq .instructions)
 assert_eq "$(thread_ids trace.sky | wc -l)" 3 "threads"

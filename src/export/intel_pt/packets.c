@@ -64,9 +64,10 @@ static void packets_put_outcomes(struct packets *packets)
 
 static enum pt_ip_compression packets_compression(uint64_t ip, uint64_t last_ip)
 {
-    if (!((ip ^ last_ip) >> 16))
+    /* After a synchronisation point, perf would complete a short address from the one before it. */
+    if (last_ip && !((ip ^ last_ip) >> 16))
         return pt_ipc_update_16;
-    if (!((ip ^ last_ip) >> 32))
+    if (last_ip && !((ip ^ last_ip) >> 32))
         return pt_ipc_update_32;
     return (uint64_t)((int64_t)(ip << 16) >> 16) == ip ? pt_ipc_sext_48 : pt_ipc_full;
 }

@@ -58,6 +58,10 @@ int main(int argc, char **argv)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
 
+    /* Enough packets for synchronisation points, some just after a return from far away. */
+    for (int i = 0; i < 8000; i++)
+        getppid();
+
     if (fork() == 0) {
         generate(NULL);
         execl(argv[0], argv[0], "again", NULL);
