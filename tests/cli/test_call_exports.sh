@@ -24,7 +24,7 @@ perfetto_chains() {
         END { for (track in depth) if (depth[track]) exit 1 }'
 }
 
-compile "$ROOT/examples/spike.c"
+compile "$ROOT/examples/walkthroughs/spike.c"
 skytrace record -- ./program >/dev/null
 total=$(skytrace info trace.sky --json | jq .instructions)
 self=$(function_fact find_slot .self)

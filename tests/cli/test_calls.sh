@@ -20,7 +20,7 @@ assert_shards_merge() {
     assert_same_file merged whole
 }
 
-compile "$ROOT/examples/spike.c"
+compile "$ROOT/examples/walkthroughs/spike.c"
 skytrace record -- ./program >/dev/null
 total=$(skytrace info trace.sky --json | jq .instructions)
 assert_eq "$(skytrace calls trace.sky --json | jq -c '[.total, ([.functions[].self] | add)]')" "[$total,$total]"

@@ -17,7 +17,7 @@ browse() {
     assert_eq "$(jq -c '[.state, .scripts, .images, .paintedLanes, .timelineZooms]' seen.json)" '["drawn",4,0,1,true]'
 }
 
-compile "$ROOT/examples/spike.c"
+compile "$ROOT/examples/walkthroughs/spike.c"
 skytrace record -- ./program >/dev/null
 browse handle_request
 assert_contains "$(jq -r .summary seen.json | tr -d ,)" "instructions$(skytrace info trace.sky --json | jq .instructions)"
@@ -28,7 +28,7 @@ assert_eq "$(jq -r .matched seen.json)" "$(awk "BEGIN { printf \"%.2f%% matched\
 assert_matches "$(jq -r .code seen.json)" 'div.*spike.c:[0-9]+ .*while \(slots'
 
 markup='</script><img src=x onerror=alert(1)><!--'
-compile "$ROOT/examples/smash.c" -fno-stack-protector
+compile "$ROOT/examples/walkthroughs/smash.c" -fno-stack-protector
 objcopy --redefine-sym "copy_value=$markup" --redefine-sym $'count_enabled=a;b\e[2J\n' program
 skytrace record -- ./program "$markup=$markup" 2>printed || true
 browse

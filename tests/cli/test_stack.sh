@@ -3,7 +3,7 @@
 # shellcheck source=tests/calls/lib.sh
 source "$(dirname "$0")/../calls/lib.sh"
 
-compile "$ROOT/examples/smash.c" -fno-stack-protector
+compile "$ROOT/examples/walkthroughs/smash.c" -fno-stack-protector
 status=0
 skytrace record -- ./program a=on b=AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA 2>crash.txt || status=$?
 assert_eq "$status" 139
