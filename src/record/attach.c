@@ -117,8 +117,10 @@ static int stop_when_native(tracees *held, pid_t pid, struct leftovers *found)
 }
 
 /* Each thread's agent starts its flow with the chain that it finds in its request. */
-static void note_callers(struct session *session, const tracees *held, pid_t pid)
+static void note_callers(struct recorder *recorder, const tracees *held,
+                         const struct traced_process *process)
 {
+    struct session *session = recorder->session;
     struct sky_unwound_thread *threads = calloc(held->count, sizeof *threads);
     if (!threads)
         return;
@@ -127,7 +129,7 @@ static void note_callers(struct session *session, const tracees *held, pid_t pid
         threads[i] = (struct sky_unwound_thread){held->items[i].registers, request->chain,
                                                  SKY_COUNT_OF(request->chain), 0};
     }
-    sky_unwind(pid, threads, held->count);
+    callers_find(recorder, process, threads, held->count);
     for (size_t i = 0; i < held->count; i++)
         session->slots[i].request.chain_size = threads[i].size;
     free(threads);
@@ -166,7 +168,7 @@ static int attach_held(struct recorder *recorder, tracees *held, pid_t pid, bool
                       1);
         tracee->vdso = held->items[0].vdso;
     }
-    note_callers(session, held, pid);
+    note_callers(recorder, held, process);
     SKY_VEC_EACH(tracee, held)
         tracee_start_agent(recorder, tracee, tracee - held->items, &injection);
     held->count = 0;

@@ -55,6 +55,6 @@ void hook_answer(struct recorder *recorder, uint32_t index)
     struct sky_unwound_thread thread = {.chain = slot->request.chain,
                                         .capacity = SKY_COUNT_OF(slot->request.chain)};
     registers_to_kernel(&thread.registers, &slot->registers);
-    sky_unwind(recorder->threads[index].process->pid, &thread, 1);
+    callers_find(recorder, recorder->threads[index].process, &thread, 1);
     slot->request.chain_size = thread.size;
 }

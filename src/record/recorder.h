@@ -140,15 +140,22 @@ struct traced_space *space_inherit(struct recorder *recorder, const struct trace
                                    const struct request *origin);
 void space_set_ring(struct recorder *recorder, struct traced_space *space, uint32_t ring);
 void space_drop(struct recorder *recorder, struct traced_space *space);
-/* These two need the lock. The first writes what the agent has put in the ring. */
+/* These three need the lock. The first writes what the agent has put in the ring. */
 void space_drain(struct recorder *recorder, struct traced_space *space);
 void space_map(struct recorder *recorder, struct traced_space *space,
                const struct sky_mapping *mapping);
+/* Puts the functions at these bytes in the trace. False if no module is known to be there. */
+bool space_name_code(struct recorder *recorder, const struct traced_space *space, uint64_t address,
+                     size_t size);
 void spaces_drain(struct recorder *recorder);
 
 /* regions.c */
 
 void region_answer(struct recorder *recorder, uint32_t slot);
+/* Unwinds stopped threads, and names their callers, which may never run while we record. */
+struct sky_unwound_thread;
+void callers_find(struct recorder *recorder, const struct traced_process *process,
+                  struct sky_unwound_thread *threads, size_t count);
 
 /* drain.c */
 

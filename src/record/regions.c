@@ -10,6 +10,7 @@
 #include "base/proc.h"
 #include "record/recorder.h"
 #include "record/vdso.h"
+#include "stack/unwind.h"
 
 struct lookup {
     struct recorder *recorder;
@@ -45,9 +46,8 @@ static struct sky_elf *open_hidden(pid_t tid, const struct sky_proc_mapping *fou
 }
 
 /* Returns the module's index, or a negative number for memory that has none. */
-static int module_of(const struct lookup *lookup, const struct sky_proc_mapping *found)
+static int module_of(struct recorder *recorder, pid_t tid, const struct sky_proc_mapping *found)
 {
-    struct recorder *recorder = lookup->recorder;
     struct sky_elf *elf = NULL;
     if (!strcmp(found->path, "[vdso]")) {
         if (recorder->vdso_module < 0 &&
@@ -59,7 +59,7 @@ static int module_of(const struct lookup *lookup, const struct sky_proc_mapping 
         return -1;
     if (is_mapped_file(found->path, found))
         return sky_namer_add_file(recorder->namer, found->path);
-    elf = open_hidden(lookup->thread->tid, found);
+    elf = open_hidden(tid, found);
     if (elf)
         return sky_namer_add_elf(recorder->namer, elf);
     return found->shared ? -1 : sky_namer_add_file(recorder->namer, found->path);
@@ -74,7 +74,7 @@ static void note_module(const struct lookup *lookup, const struct sky_proc_mappi
         space->jit_dump = strdup(found->path);
         return;
     }
-    int module = module_of(lookup, found);
+    int module = module_of(recorder, lookup->thread->tid, found);
     if (module < 0)
         return;
     struct sky_mapping mapping = {found->start, found->end - found->start, found->offset, module,
@@ -111,4 +111,48 @@ void region_answer(struct recorder *recorder, uint32_t slot)
     struct lookup lookup = {recorder, &recorder->threads[slot], request, request->region.start};
     request->region.protection = request->hook_count = 0;
     sky_proc_mappings(lookup.thread->tid, look_at, &lookup);
+}
+
+struct callers {
+    struct recorder *recorder;
+    const struct traced_process *process;
+    const struct sky_unwound_thread *threads;
+    size_t count;
+};
+
+static void name_caller(const struct callers *callers, const struct sky_proc_mapping *found,
+                        uint64_t address)
+{
+    struct traced_space *space = callers->process->space;
+    if (space_name_code(callers->recorder, space, address, 1))
+        return;
+    int module = module_of(callers->recorder, (pid_t)callers->process->pid, found);
+    if (module < 0)
+        return;
+    space_map(callers->recorder, space,
+              &(struct sky_mapping){found->start, found->end - found->start, found->offset, module,
+                                    space->generation});
+    space_name_code(callers->recorder, space, address, 1);
+}
+
+static int name_callers(void *context, const struct sky_proc_mapping *found)
+{
+    const struct callers *callers = context;
+    for (size_t i = 0; (found->protection & PROT_EXEC) && i < callers->count; i++)
+        for (size_t k = 0; k < callers->threads[i].size; k++)
+            if (callers->threads[i].chain[k] - 1 - found->start < found->end - found->start)
+                name_caller(callers, found, callers->threads[i].chain[k] - 1);
+    return 0;
+}
+
+void callers_find(struct recorder *recorder, const struct traced_process *process,
+                  struct sky_unwound_thread *threads, size_t count)
+{
+    if (!recorder->writer || sky_unwind((pid_t)process->pid, threads, count) < 0)
+        return;
+    pthread_mutex_lock(&recorder->lock);
+    space_drain(recorder, process->space);
+    sky_proc_mappings((pid_t)process->pid, name_callers,
+                      &(struct callers){recorder, process, threads, count});
+    pthread_mutex_unlock(&recorder->lock);
 }

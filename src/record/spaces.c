@@ -100,8 +100,8 @@ void space_map(struct recorder *recorder, struct traced_space *space,
         sky_writer_mapping(recorder->writer, space->index, mapping);
 }
 
-static void space_name_code(struct recorder *recorder, const struct traced_space *space,
-                            uint64_t address, size_t size)
+bool space_name_code(struct recorder *recorder, const struct traced_space *space, uint64_t address,
+                     size_t size)
 {
     for (size_t i = space->mappings.count; i--;) {
         const struct sky_mapping *mapping = &space->mappings.items[i];
@@ -110,8 +110,9 @@ static void space_name_code(struct recorder *recorder, const struct traced_space
         if (mapping->module != SKY_NONE)
             sky_namer_ran(recorder->namer, mapping->module,
                           address - mapping->address + mapping->offset, size);
-        return;
+        return mapping->module != SKY_NONE;
     }
+    return false;
 }
 
 static void space_take(struct recorder *recorder, struct traced_space *space,
