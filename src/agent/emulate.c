@@ -24,8 +24,7 @@ static void region_set(struct thread *thread, bool recording)
     flow_follow_region(thread);
 }
 
-/* Lets the recorder look at the thread, to unwind its stack or take a snapshot. */
-static void report_hook(struct thread *thread, unsigned actions)
+void emulate_report_hook(struct thread *thread, unsigned actions)
 {
     if (space.options.counting)
         return;
@@ -42,12 +41,12 @@ static void report_hook(struct thread *thread, unsigned actions)
 static void act(struct thread *thread, unsigned actions)
 {
     if (actions & HOOK_SNAPSHOT)
-        report_hook(thread, HOOK_SNAPSHOT);
+        emulate_report_hook(thread, HOOK_SNAPSHOT);
     if (actions & HOOK_STOP && thread->progress.recording) {
         region_set(thread, false);
     } else if (actions & HOOK_START && !thread->progress.recording) {
         region_set(thread, true);
-        report_hook(thread, HOOK_START);
+        emulate_report_hook(thread, HOOK_START);
     }
 }
 

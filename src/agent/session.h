@@ -50,7 +50,8 @@ enum {
 enum hook_action {
     HOOK_START = 1,
     HOOK_STOP = 2,
-    HOOK_SNAPSHOT = 4
+    HOOK_SNAPSHOT = 4,
+    HOOK_END = 8 /* no function: the process of a flight recording is ending */
 };
 
 enum request_kind {
@@ -222,6 +223,7 @@ struct session_options {
     bool counting;     /* instructions are only counted */
     bool clock_calls;  /* each call and return gets a time stamp */
     bool data;         /* data addresses are recorded */
+    bool flight;       /* a resting thread keeps its `registers` in its slot */
     bool regions;      /* the program's own region marks count */
     uint8_t cpu_level; /* 2 to 4 pins CPUID to that x86-64 level */
 };

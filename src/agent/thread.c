@@ -1,6 +1,7 @@
 #include "agent/thread.h"
 
 #include "agent/code/watch.h"
+#include "agent/emulate.h"
 #include "agent/log/data.h"
 #include "agent/log/flow.h"
 #include "agent/log/recorder.h"
@@ -192,6 +193,8 @@ void process_ending(struct thread *thread, uint32_t status)
     lock_take(&space.lock);
     watch_settle(thread, 0, UINT64_MAX);
     lock_drop(&space.lock);
+    if (space.options.flight)
+        emulate_report_hook(thread, HOOK_END);
     flow_event(thread, &(struct sky_event){.kind = SKY_EVENT_THREAD_EXIT,
                                            .time = clock_now(),
                                            .exit.status = status});

@@ -7,12 +7,17 @@ static struct sky_record_options settings = {.output = "trace.sky"};
 static struct {
     uint64_t pid;
     int clock;
+    cli_list snapshots;
 } opt;
 
 static const struct cli_option options[] = {
     CLI_OUTPUT(&settings.output, "Write the trace here (default trace.sky)"),
     CLI_COUNT("pid", 'p', &opt.pid, "PID", "Trace this running process, until it ends or Ctrl-C"),
     CLI_DURATION("duration", 0, &settings.duration, "TIME", "With --pid: detach after this long"),
+    CLI_COUNT("last", 0, &settings.last, "N",
+              "Keep only about the last N instructions of each thread; SIGUSR1 writes a snapshot"),
+    CLI_LIST("snapshot-at", 0, &opt.snapshots, "FN",
+             "With --last: write a snapshot each time that a thread reaches this function"),
     CLI_FLAG("mem", 0, &settings.agent.data,
              "Also record the address and size of each data access"),
     CLI_GROUP(cli_recording_options),
@@ -30,6 +35,10 @@ static void check_usage(int argc)
         cli_usage_error("--pid needs the id of a process");
     if (cli_given("duration") && argc > 0)
         cli_usage_error("--duration goes with --pid");
+    if (cli_given("last") && !settings.last)
+        cli_usage_error("--last must be at least 1");
+    if (opt.snapshots.count && !settings.last)
+        cli_usage_error("--snapshot-at goes with --last");
     if (cli_given("cpu") && argc == 0)
         cli_usage_error("--cpu comes too late for a process that is running");
 }
@@ -63,6 +72,8 @@ static int run(int argc, char **argv)
     settings.command = argc > 0 ? argv : NULL;
     settings.pid = (pid_t)opt.pid;
     settings.agent.clock_calls = opt.clock;
+    settings.agent.flight = settings.last != 0;
+    cli_add_hooks(&settings, &opt.snapshots, HOOK_SNAPSHOT);
     cli_prepare_recording(&settings);
     cli_check_recording(&settings, &result, sky_record(&settings, &result));
     if (result.any_signal && !*result.write_error)
@@ -81,6 +92,7 @@ static struct cli_command command = {
         "did. If the program crashes, prints how it got there.",
     .example = "skytrace record -- python3 x.py\n"
                "skytrace record --start-at handle_request --stop-at send_reply -- ./server\n"
+               "skytrace record --last 100M --snapshot-at report_timeout -- ./server\n"
                "skytrace record --pid 1234 --duration 2s -o server.sky",
     .options = options,
     .max_arguments = CLI_ANY_NUMBER,

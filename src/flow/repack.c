@@ -145,8 +145,8 @@ static int repack_note_drop(struct sky_repacker *repacker)
 {
     const struct sky_pack_options *options = repacker->options;
     struct sky_walk *walk = repacker->walk;
-    repack_event(repacker, &(struct sky_event){.kind = SKY_EVENT_GAP,
-                                               .gap = {SKY_GAP_DROPPED, walk->pace.position}});
+    repack_event(repacker,
+                 &(struct sky_event){.kind = SKY_EVENT_GAP, .gap.reason = SKY_GAP_DROPPED});
     if (!options->chain)
         return 0;
     uint64_t *chain = malloc(SKY_MAX_CHAIN * sizeof *chain);

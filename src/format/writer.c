@@ -139,25 +139,31 @@ int sky_writer_encoded_chunk(struct sky_writer *writer, const struct sky_record 
     return sky_writer_leave(writer, writer_put_chunk(writer, record, payload, checksum));
 }
 
-int sky_writer_chunk(struct sky_writer *writer, const struct sky_raw_chunk *chunk)
+int sky_raw_chunk_encode(const struct sky_raw_chunk *chunk, int level,
+                         struct sky_compressor **compressor, struct sky_record *record,
+                         struct sky_buffer *payload)
 {
-    struct sky_record record = {.kind = SKY_RECORD_RAW_CHUNK,
-                                .owner = chunk->thread,
-                                .space = chunk->space,
-                                .sequence = chunk->sequence};
     struct sky_bytes streams[SKY_STREAM_COUNT] = {chunk->control, chunk->outcomes, chunk->targets};
+    *record = (struct sky_record){.kind = SKY_RECORD_RAW_CHUNK,
+                                  .owner = chunk->thread,
+                                  .space = chunk->space,
+                                  .sequence = chunk->sequence};
     for (size_t i = 0; i < SKY_DATA_STREAMS; i++) {
         streams[SKY_STREAM_DATA + i] = chunk->data[i];
-        record.flags |= chunk->data[i].size ? SKY_RECORD_HAS_DATA : 0;
+        record->flags |= chunk->data[i].size ? SKY_RECORD_HAS_DATA : 0;
     }
+    return sky_payload_encode(payload, compressor, level, streams, SKY_STREAM_COUNT);
+}
 
+int sky_writer_chunk(struct sky_writer *writer, const struct sky_raw_chunk *chunk)
+{
     SKY_TRY(sky_writer_enter(writer));
     struct sky_encoder encoder = encoder_take(writer);
     int level = writer->level;
     sky_writer_leave(writer, 0);
 
-    int status =
-        sky_payload_encode(&encoder.payload, &encoder.compressor, level, streams, SKY_STREAM_COUNT);
+    struct sky_record record;
+    int status = sky_raw_chunk_encode(chunk, level, &encoder.compressor, &record, &encoder.payload);
     if (status == 0)
         status = sky_writer_encoded_chunk(writer, &record, sky_buffer_bytes(&encoder.payload));
 
@@ -204,6 +210,56 @@ int sky_writer_create(const char *path, struct sky_writer **writer)
         sky_writer_abort(created);
     else
         *writer = created;
+    return status;
+}
+
+static int writer_copy_state(const struct sky_writer *writer, struct sky_writer *copy)
+{
+    sky_buffer_append(&copy->index, writer->index.data, writer->index.size);
+    sky_buffer_append(&copy->tables, writer->tables.data, writer->tables.size);
+    copy->tables_written = writer->tables.size;
+    copy->threads = writer->threads;
+    if (copy->index.failed || copy->tables.failed)
+        return sky_fail_nomem();
+    return SKY_VEC_EXTEND(&copy->spaces, writer->spaces.count);
+}
+
+/* The file only grows, so its first `size` bytes can be read without the lock. */
+static int writer_copy_file(const char *path, uint64_t size, struct sky_writer *copy)
+{
+    uint8_t bytes[1 << 16];
+    size_t now;
+    int fd = sky_file_open_regular(path, &now), status = SKY_MIN(fd, 0);
+    while (status == 0 && copy->size < size) {
+        size_t got = sky_read_at(fd, bytes, SKY_MIN(sizeof bytes, size - copy->size), copy->size);
+        status = got ? writer_put(copy, bytes, got)
+                     : sky_fail(SKY_ERR_TRUNCATED, "cannot read %s back", path);
+    }
+    if (fd >= 0)
+        close(fd);
+    return status;
+}
+
+static int writer_copy(struct sky_writer *writer, struct sky_writer *copy)
+{
+    SKY_TRY(sky_writer_enter(writer));
+    int drained = sky_writer_drain(writer);
+    int status = drained < 0 ? drained : writer_copy_state(writer, copy);
+    uint64_t size = writer->size;
+    sky_writer_leave(writer, drained);
+    SKY_TRY(status);
+    return writer_copy_file(writer->file.temporary ? writer->file.temporary : writer->file.path,
+                            size, copy);
+}
+
+int sky_writer_copy(struct sky_writer *writer, const char *path, struct sky_writer **copy)
+{
+    SKY_TRY(sky_writer_create(path, copy));
+    int status = writer_copy(writer, *copy);
+    if (status < 0) {
+        sky_writer_abort(*copy);
+        *copy = NULL;
+    }
     return status;
 }
 

@@ -15,6 +15,7 @@
 
 struct sky_writer;
 struct sky_record;
+struct sky_compressor;
 
 /* A stretch of one thread's flow, in one space. Streams may be empty. */
 struct sky_raw_chunk {
@@ -30,6 +31,9 @@ struct sky_raw_chunk {
 
 /* Starts a file, mode 0600, under a temporary name beside `path`. */
 int sky_writer_create(const char *path, struct sky_writer **writer);
+
+/* Starts a second file with all that the first holds so far. Only chunks may be added to it. */
+int sky_writer_copy(struct sky_writer *writer, const char *path, struct sky_writer **copy);
 
 /* Moves the unfinished file to `path` now, so that it survives this process being killed. */
 int sky_writer_publish(struct sky_writer *writer);
@@ -91,6 +95,10 @@ int sky_writer_chunk(struct sky_writer *writer, const struct sky_raw_chunk *chun
 /* At most once. */
 int sky_writer_checkpoints(struct sky_writer *writer, struct sky_bytes checkpoints);
 
-/* Writes a chunk that sky_payload_encode() (format/record.h) has compressed. */
+/* The two halves of sky_writer_chunk(), for chunks that are written later or made otherwise. The
+ * first replaces `payload`; format/record.h has the types. */
+int sky_raw_chunk_encode(const struct sky_raw_chunk *chunk, int level,
+                         struct sky_compressor **compressor, struct sky_record *record,
+                         struct sky_buffer *payload);
 int sky_writer_encoded_chunk(struct sky_writer *writer, const struct sky_record *record,
                              struct sky_bytes payload);

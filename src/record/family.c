@@ -71,7 +71,8 @@ void thread_add(struct recorder *recorder, uint32_t slot, struct traced_process 
     if (recorder->writer)
         sky_writer_add_thread(recorder->writer, &(struct sky_thread){process->index, tid, NULL});
     process->threads++;
-    recorder->threads[slot] = (struct traced_thread){process, index, tid};
+    recorder->threads[slot] =
+        (struct traced_thread){.process = process, .index = index, .tid = tid};
     recorder->session->slots[slot].identity =
         (struct identity){process->index, index, process->space->index};
 }
@@ -153,6 +154,8 @@ void thread_finish(struct recorder *recorder, uint32_t index, bool keep_slot)
     chunk_salvage(recorder, index, &event, count);
     if (keep_slot)
         return;
+    if (recorder->flight)
+        flight_end_thread(recorder, index);
     recorder->threads[index].process->threads--;
     session_free_slot(recorder, index);
 }

@@ -1,4 +1,6 @@
 /* The functions at which recording starts, stops or takes a snapshot. */
+#include <string.h>
+
 #include "record/recorder.h"
 #include "record/tracee.h"
 #include "stack/unwind.h"
@@ -47,9 +49,28 @@ void hooks_find(struct recorder *recorder, const struct sky_mapping *mapping,
     }
 }
 
+/* The thread logs its own chain, since its exit is still to come; the others' follow their flow. */
+static void hook_answer_end(struct recorder *recorder, struct traced_thread *thread,
+                            struct request *request)
+{
+    flight_unwind(recorder, thread->process);
+    if (thread->caller_count)
+        memcpy(request->chain, thread->callers, thread->caller_count * sizeof *thread->callers);
+    request->chain_size = thread->caller_count;
+    thread->caller_count = 0;
+}
+
 void hook_answer(struct recorder *recorder, uint32_t index)
 {
     struct slot *slot = &recorder->session->slots[index];
+    if (recorder->flight && slot->request.actions == HOOK_SNAPSHOT) {
+        flight_snapshot(recorder);
+        return;
+    }
+    if (recorder->flight && slot->request.actions == HOOK_END) {
+        hook_answer_end(recorder, &recorder->threads[index], &slot->request);
+        return;
+    }
     if (recorder->unwinds++ >= MAX_UNWINDS)
         return;
     struct sky_unwound_thread thread = {.chain = slot->request.chain,

@@ -76,7 +76,9 @@ static void handle_signals(struct recorder *recorder)
         int number = (int)info.ssi_signo;
         if (number == SIGCHLD)
             continue;
-        if (!recorder->root || recorder->root_ended)
+        if (number == SIGUSR1 && recorder->flight)
+            flight_snapshot(recorder);
+        else if (!recorder->root || recorder->root_ended)
             recorder->session->detaching = true;
         else if (info.ssi_code <= 0) /* what the terminal sends reaches the program by itself */
             kill(recorder->root, number);

@@ -153,7 +153,8 @@ static int open_output(struct recorder *recorder)
     const struct sky_record_options *options = recorder->options;
     if (!options->output)
         return 0;
-    SKY_TRY(sky_writer_create(options->output, &recorder->writer));
+    SKY_TRY(options->last ? flight_open(recorder)
+                          : sky_writer_create(options->output, &recorder->writer));
     sky_writer_property(recorder->writer, "source", "record");
     if (options->agent.clock_calls)
         sky_writer_property(recorder->writer, "clock", "calls");
@@ -191,6 +192,13 @@ static int start(struct recorder *recorder)
                           : attach(recorder, recorder->options->pid);
 }
 
+static int close_output(struct recorder *recorder)
+{
+    if (recorder->flight)
+        return flight_close(recorder);
+    return recorder->writer ? sky_writer_close(recorder->writer, &recorder->result->size) : 0;
+}
+
 int sky_record(const struct sky_record_options *options, struct sky_record_result *result)
 {
     /* The thread that waits for news is never stopped. */
@@ -214,7 +222,7 @@ int sky_record(const struct sky_record_options *options, struct sky_record_resul
     result->branches = recorder.branches;
     if (error < 0)
         sky_writer_abort(recorder.writer);
-    else if (recorder.writer && sky_writer_close(recorder.writer, &result->size) < 0)
+    else if (close_output(&recorder) < 0)
         snprintf(result->write_error, sizeof result->write_error, "%s", sky_error_message());
     return error;
 }

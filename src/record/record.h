@@ -17,6 +17,7 @@ struct sky_record_options {
     pid_t pid;
     uint64_t duration;  /* nanoseconds until detaching; 0 for no limit */
     const char *output; /* NULL to count */
+    uint64_t last;      /* keeps only about this many instructions of each thread; 0 for all */
     struct session_options agent;
     bool fixed_layout; /* no address randomisation */
     struct sky_record_hook *hooks;

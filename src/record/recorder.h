@@ -52,6 +52,10 @@ struct traced_thread {
     struct traced_process *process; /* NULL for a slot that has not made itself known */
     uint32_t index;
     pid_t tid;
+    /* For the flight recorder: its call chain, and how far it had come then. */
+    uint64_t *callers;
+    uint32_t caller_count;
+    struct progress callers_at;
 };
 
 struct agent_image {
@@ -71,6 +75,8 @@ struct recorder {
     struct agent_image image;
 
     struct sky_writer *writer; /* NULL when counting */
+    struct flight *flight;     /* these two are NULL without `last` */
+    struct history *history;
     struct sky_namer *namer;
     int vdso_module;
 
@@ -148,6 +154,8 @@ void space_map(struct recorder *recorder, struct traced_space *space,
 bool space_name_code(struct recorder *recorder, const struct traced_space *space, uint64_t address,
                      size_t size);
 void spaces_drain(struct recorder *recorder);
+/* Also looks for new JIT names. */
+void spaces_catch_up(struct recorder *recorder);
 
 /* regions.c */
 
@@ -172,6 +180,23 @@ void chunk_write(struct recorder *recorder, const union chunk *chunk);
  */
 void chunk_salvage(struct recorder *recorder, uint32_t slot, const struct sky_event *events,
                    size_t count);
+/* Gives the history, as its tail, what a thread that may be running has not handed over. */
+void chunk_peek(struct recorder *recorder, uint32_t slot);
+
+/* flight.c */
+
+/* These two create and close the writer. The second writes the output. */
+int flight_open(struct recorder *recorder);
+int flight_close(struct recorder *recorder);
+/* Writes a numbered trace beside the output, and tells the user. */
+void flight_snapshot(struct recorder *recorder);
+/* Finds the callers of the process's resting threads. */
+void flight_unwind(struct recorder *recorder, const struct traced_process *process);
+/* Gives them as an event, if the thread has not moved since. */
+bool flight_callers(const struct traced_thread *thread, const struct progress *progress,
+                    struct sky_event *event);
+/* After the thread's last chunk. */
+void flight_end_thread(struct recorder *recorder, uint32_t slot);
 
 /* hooks.c */
 

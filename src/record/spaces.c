@@ -176,6 +176,16 @@ void spaces_drain(struct recorder *recorder)
     pthread_mutex_unlock(&recorder->lock);
 }
 
+void spaces_catch_up(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    SKY_VEC_EACH(space, &recorder->spaces) {
+        space_drain(recorder, *space);
+        space_read_jit_names(*space);
+    }
+    pthread_mutex_unlock(&recorder->lock);
+}
+
 static bool space_is_awaited(const struct recorder *recorder, const struct traced_space *space)
 {
     const struct session *session = recorder->session;

@@ -305,7 +305,6 @@ static void keeping_the_last(const struct sample *sample, struct sky_trace *trac
         if (dropped) {
             assert_int_equal(sky_cursor_next(cursor, &step), 1);
             assert_int_equal(step.event->gap.reason, SKY_GAP_DROPPED);
-            assert_int_equal(step.event->gap.lost, dropped);
             assert_int_equal(sky_cursor_next(cursor, &step), 1);
             assert_int_equal(step.event->chain[0], dropped);
             assert_ok(sky_cursor_seek(cursor, thread, 1, SKY_END));

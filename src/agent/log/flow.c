@@ -289,6 +289,8 @@ void flow_catch_up(struct thread *thread)
 void flow_rest(struct thread *thread)
 {
     flow_cut(thread, 0);
+    if (space.options.flight)
+        thread->slot->registers = thread->regs;
     thread->progress.running = false;
     flow_publish(thread);
     atomic_store_explicit(&thread->resting, true, memory_order_release);
