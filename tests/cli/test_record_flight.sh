@@ -22,6 +22,16 @@ assert_status crashed 139
 assert_recent trace.sky late
 assert_contains "$(skytrace dump trace.sky --tail 3)" SEGV
 
+# The frames that were entered before the window come from unwinding at the end.
+skytrace record --last 1k -- ls -l / >/dev/null
+assert_contains "$(skytrace stack trace.sky)" __libc_start_main
+
+skytrace record --last 1M --mem -- "$subject" long
+assert_recent trace.sky late
+
+assert_fails 2 "goes with --last" skytrace record --snapshot-at main -- true
+assert_fails 125 "cannot write missing/trace.sky" skytrace record --last 1M -o missing/trace.sky -- true
+
 skytrace record --last 1G -- "$subject" phases
 assert_eq "$(executed early)" 2001 "instructions of a run shorter than the window"
 
@@ -43,6 +53,7 @@ has_snapshot() {
 }
 eventually has_snapshot
 assert_eq "$(executed late "$snapshot")" 0 "instructions from after the snapshot"
+assert_eq "$(trace_info complete "$snapshot")" true "'complete' of a snapshot of running threads"
 kill -TERM "$(cat ready)"
 assert_job_ends "$job" 0
 assert_eq "$(cat output) $(executed late asked/trace.sky)" "ok 6001" "the run after a snapshot"
