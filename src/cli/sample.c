@@ -11,6 +11,7 @@
 #include "cli/cli.h"
 #include "sampling/held_child.h"
 #include "sampling/session.h"
+#include "symbols/names.h"
 
 static struct sky_session_options settings = {.output = "trace.sky", .hertz = SKY_DEFAULT_HERTZ};
 
@@ -43,6 +44,7 @@ static struct {
 
 static void print_change(void *context, const struct sky_live_change *change)
 {
+    char name[SKY_LONGEST_NAME];
     char next[32] = "";
 
     (void)context;
@@ -51,7 +53,8 @@ static void print_change(void *context, const struct sky_live_change *change)
     if (change->predicted != SKY_NO_PHASE)
         snprintf(next, sizeof next, "; next likely %u", change->predicted);
     cli_note("%9.3f s  phase %u (%s%s)%s", (double)(change->time - progress.start) / 1e9,
-             change->phase, change->is_new ? "new: " : "", change->label, next);
+             change->phase, change->is_new ? "new: " : "", sky_demangle(change->label, false, name),
+             next);
 }
 
 static void check_usage(int argc)
@@ -108,6 +111,9 @@ static void close_session(struct sky_session *session)
     cli_check(sky_session_close(session, &totals));
     if (totals.lost > 0)
         cli_warn("the kernel dropped %s samples; try a lower -F", sky_grouped(totals.lost).text);
+    if (totals.ended_full)
+        cli_warn(
+            "the buffer was full at the end, so the last samples may be missing; try a lower -F");
     if (totals.throttles > 0)
         cli_warn("the kernel paused sampling %s times; try a lower -F",
                  sky_grouped(totals.throttles).text);

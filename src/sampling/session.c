@@ -150,6 +150,10 @@ static int finish(struct sky_session *session, struct sky_sample_totals *totals)
     if (sky_sampler_read(session->sampler) < 0)
         SKY_TRY(sky_writer_incomplete(writer, sky_error_message()));
     SKY_TRY(sky_sample_trace_finish(session->trace, totals));
+    totals->ended_full = sky_sampler_may_have_lost(session->sampler);
+    if (totals->ended_full)
+        SKY_TRY(sky_writer_incomplete(
+            writer, "the buffer was full at the end, so the last samples may be missing"));
     session->writer = NULL;
     SKY_TRY(sky_writer_close(writer, NULL));
     if (session->options.db && session->live.known.count > session->loaded_signatures)

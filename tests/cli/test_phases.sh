@@ -62,3 +62,17 @@ assert_fails 0 "took thread $(jq '.intervals[-1].thread' threads.json), the long
 assert_fails 1 "use longer ones" skytrace phases trace.sky --interval 1
 assert_fails 2 "at least 1" skytrace phases trace.sky --interval 0
 assert_fails 2 "give --weights" skytrace export trace.sky --to simpoints -o -
+assert_fails 2 "trace.sky" skytrace export trace.sky --to simpoints -o points --weights trace.sky
+
+# Valgrind's exp-bbv counts the same intervals, and the same hottest block in the middle of each phase.
+need valgrind
+valgrind -q --tool=exp-bbv --interval-size=1000000 --bb-out-file=theirs.bb --pc-out-file=/dev/null \
+    "$PLANTED" rounds 100 ACF >/dev/null 2>&1
+skytrace record -- "$PLANTED" rounds 100 ACF >/dev/null
+skytrace export trace.sky --to bbv --interval 1M -o ours.bb
+hottest() {
+    awk -F '[: ]+' '/^T/ { top = 0; for (i = 3; i <= NF; i += 2) if ($i > top) top = $i; print top }' "$1" |
+        jq -sc '[length, .[4, 12, 20]]'
+}
+assert_true 'transpose | (.[0] | .[0] - .[1] | . == 0 or . == 1) and all(.[1:][]; .[0] / .[1] - 1 | fabs < 0.05)' \
+    <<<"[$(hottest ours.bb), $(hottest theirs.bb)]"

@@ -61,12 +61,29 @@ kill "$job"
 assert_job_ends "$job" 143
 assert_eq "$(trace_info complete ended.sky)" true
 
+# Samples that find no room are reported, whether the program goes on or ends meanwhile.
+# shellcheck disable=SC2016 # The inner shell expands them.
+for ending in 'kill -CONT $PPID; "$0" ms 50 A' 'touch finished'; do
+    background taskset -c "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" \
+        skytrace sample -F 25000 -g -e cpu-clock -- sh -c 'kill -STOP $PPID; "$0" ms 500 A;'"$ending" \
+        "$PLANTED" >/dev/null 2>losses
+    [[ $ending == kill* ]] || { eventually test -e finished && kill -CONT "$job"; }
+    eventually has_ended "$job"
+    assert_matches "$(cat losses)" "dropped [0-9,]+ samples|may be missing|paused sampling"
+    grep -q paused losses || assert_eq "$(trace_info complete)" false
+done
+
 # An ordinary user gets samples, or is told which setting stands in the way.
 share_with_user "$PLANTED"
 if message=$("${AS_USER[@]}" ./skytrace sample -o user.sky -- ./planted ms 50 A 2>&1); then
     assert_true '. > 50' <<<"$(executed work_a user.sky)"
 else
     assert_contains "$message" "sysctl kernel.perf_event_paranoid=2"
+fi
+
+if command -v strace >/dev/null; then
+    assert_fails 125 "kernel.perf_event_paranoid" \
+        strace -o /dev/null -e inject=perf_event_open:error=EACCES skytrace sample -- true
 fi
 
 # Whatever its skid, an event that counts time finds the instruction that takes it.

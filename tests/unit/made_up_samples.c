@@ -19,9 +19,10 @@ void made_up_add(struct made_up_samples *samples, struct sky_perf_record record)
 
 void made_up_sample(struct made_up_samples *samples, uint32_t pid, uint64_t pc, uint64_t weight)
 {
-    made_up_add(samples,
-                (struct sky_perf_record){
-                    .type = PERF_RECORD_SAMPLE, .pid = pid, .tid = pid, .sample = {pc, weight}});
+    made_up_add(samples, (struct sky_perf_record){.type = PERF_RECORD_SAMPLE,
+                                                  .pid = pid,
+                                                  .tid = pid,
+                                                  .sample = {.ip = pc, .period = weight}});
 }
 
 struct sky_sample_totals made_up_close(struct made_up_samples *samples)

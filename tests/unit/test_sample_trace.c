@@ -47,10 +47,11 @@ static const struct sky_function *next_sampled_function(struct reading *reading)
 
 static void map(struct made_up_samples *samples, uint32_t pid, const char *path)
 {
-    made_up_add(samples, (struct sky_perf_record){.type = PERF_RECORD_MMAP2,
-                                                  .pid = pid,
-                                                  .tid = pid,
-                                                  .mapping = {0x10000, 0x1000, 0, true, path}});
+    made_up_add(samples,
+                (struct sky_perf_record){.type = PERF_RECORD_MMAP2,
+                                         .pid = pid,
+                                         .tid = pid,
+                                         .mapping = {0x10000, 0x1000, 0, true, path, NULL, 0}});
 }
 
 static void samples_see_the_mappings_of_their_moment(void **state)

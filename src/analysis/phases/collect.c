@@ -10,7 +10,6 @@
 
 #include "analysis/phases/vectors.h"
 #include "base/text.h"
-#include "flow/cursor_state.h"
 
 enum {
     /* An interval length is chosen to give at least this many, unless that is too short to tell. */
@@ -90,7 +89,6 @@ static int keep_chunk(void *context, struct sky_piece *piece, struct sky_cursor 
 
     if (collection->kept_entries > MAX_KEPT_ENTRIES)
         return 0;
-    cursor->keeps_lengths = true;
     SKY_TRY(count_vector(&collection->workers.items[piece->worker], cursor, SKY_END, kept));
     collection->kept_entries += kept->entries.capacity;
     return 0;
@@ -240,8 +238,9 @@ static int measure_threads(struct collection *collection)
         return sky_flow_run(query->trace, &whole, &job);
     if (!sky_trace_packed(query->trace) && query->filter.shards == 0 && whole.from == 0 &&
         whole.to == 0)
-        SKY_TRY(sky_flow_run(query->trace, &whole,
-                             &(struct sky_job){.context = collection, .work = keep_chunk}));
+        SKY_TRY(sky_flow_run(
+            query->trace, &whole,
+            &(struct sky_job){.context = collection, .measures = true, .work = keep_chunk}));
     SKY_TRY(sky_flow_measure(query->trace, &whole));
     for (uint32_t thread = 0; thread < collection->lengths.count; thread++) {
         uint64_t end =

@@ -15,6 +15,7 @@ enum {
 static const double same_phase = 0.8;
 static const double clearly_better = 0.15;
 static const double typical = 0.88;
+static const double youth_allowance = 0.1; /* for the noise in a signature of one window */
 static const double alarming = 0.4;
 
 /*
@@ -157,7 +158,8 @@ static size_t classify_window(const struct sky_live *live, double *fit)
 
     *fit = 0;
     for (size_t phase = 1; phase <= live->known.count; phase++) {
-        double score = similarity_to_phase(live, phase, samples, SKY_LIVE_WINDOW, within);
+        double score = similarity_to_phase(live, phase, samples, SKY_LIVE_WINDOW, within) +
+                       youth_allowance * SKY_LIVE_WINDOW / live->norms.items[phase - 1].samples;
 
         if (phase == live->current)
             current_fit = score;

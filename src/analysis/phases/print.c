@@ -7,6 +7,7 @@
 enum {
     STRIP_WIDTH = 80,
     MAX_STRIPS = 16,
+    NAME_WIDTH = 48,
     SHOWN_FUNCTIONS = 3
 };
 
@@ -79,6 +80,14 @@ static void print_strips(const struct sky_phases *phases, const struct sky_trace
         sky_out_printf(out, "and %zu shorter threads\n", total - MAX_STRIPS);
 }
 
+static void print_short_name(struct sky_out *out, const char *name)
+{
+    size_t length = strnlen(name, NAME_WIDTH + 1);
+
+    sky_out_safe_bytes(out, name, length > NAME_WIDTH ? NAME_WIDTH - 3 : length);
+    sky_out_text(out, length > NAME_WIDTH ? "..." : "");
+}
+
 static void print_phase(const struct sky_phases *phases, const struct sky_phase *phase,
                         struct sky_out *out)
 {
@@ -91,7 +100,7 @@ static void print_phase(const struct sky_phases *phases, const struct sky_phase 
                    sky_human_count(representative->start).text);
     for (size_t i = 0; i < SKY_MIN(phase->function_count, SHOWN_FUNCTIONS); i++) {
         sky_out_text(out, i ? ", " : "");
-        sky_out_safe(out, phase->functions[i].name);
+        print_short_name(out, phase->functions[i].name);
         sky_out_printf(out, " %.0f%%", 100 * phase->functions[i].share);
     }
     sky_out_char(out, '\n');

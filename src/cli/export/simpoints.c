@@ -11,24 +11,24 @@ static const struct cli_option options[] = {
     CLI_END,
 };
 
-static int open_weights(struct sky_out *weights, const char *points_path)
+static void create_weights(struct sky_out *weights, const char *points_path, const char *trace_path)
 {
-    if (weights_path)
-        return sky_out_open(weights, weights_path, SKY_MODE_SHARED);
-    if (!points_path)
-        cli_usage_error("give --weights when the points do not go to a file");
-
-    const char *dot = strrchr(basename(points_path), '.');
-    size_t stem =
-        dot && strcmp(dot, ".weights") != 0 ? (size_t)(dot - points_path) : strlen(points_path);
     struct sky_out path = {0};
 
-    sky_out_printf(&path, "%.*s.weights", (int)stem, points_path);
+    if (weights_path) {
+        sky_out_text(&path, weights_path);
+    } else if (points_path) {
+        const char *dot = strrchr(basename(points_path), '.');
+        size_t stem =
+            dot && strcmp(dot, ".weights") != 0 ? (size_t)(dot - points_path) : strlen(points_path);
 
-    int result = sky_out_open(weights, sky_out_string(&path), SKY_MODE_SHARED);
-
+        sky_out_printf(&path, "%.*s.weights", (int)stem, points_path);
+    } else {
+        cli_usage_error("give --weights when the points do not go to a file");
+    }
+    cli_create(weights, sky_out_string(&path), SKY_MODE_SHARED,
+               (char *[]){(char *)trace_path, NULL});
     sky_out_discard(&path);
-    return result;
 }
 
 static int write_points(const struct sky_query *query, const struct sky_vectors *vectors,
@@ -37,12 +37,11 @@ static int write_points(const struct sky_query *query, const struct sky_vectors 
     struct sky_phases phases;
     struct sky_out weights;
 
-    (void)query;
     if (vectors->sampled)
         return sky_fail(
             SKY_ERR_UNSUPPORTED,
             "simulation points are instruction positions, which samples lack: use skytrace record");
-    SKY_TRY(open_weights(&weights, out->file.temporary ? out->file.path : NULL));
+    create_weights(&weights, out->file.temporary ? out->file.path : NULL, query->path);
 
     int result = sky_vectors_classify(vectors, &cli_phase_settings, &phases);
 

@@ -9,6 +9,7 @@ struct sky_sample_trace;
 struct sky_sample_totals {
     uint64_t samples, lost;
     uint64_t throttles; /* times that the kernel paused sampling because it came too fast */
+    bool ended_full;    /* set by the sampler's session: more may be lost, uncounted */
 };
 
 /* A sample as it is written. Its text lasts until the observer returns. */

@@ -5,6 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum {
+    LARGEST_RECORD = 8192 /* a mapping with the longest path */
+};
+
 int sky_rings_add(struct sky_rings *rings, int fd)
 {
     struct sky_ring ring = {.fd = fd, .mapped_size = SKY_RING_SIZE + (size_t)getpagesize()};
@@ -20,8 +24,9 @@ int sky_rings_add(struct sky_rings *rings, int fd)
 }
 
 /* Moves what the ring holds, which is whole records, to the end of rings->bytes. */
-static int empty_ring(struct sky_rings *rings, struct perf_event_mmap_page *control)
+static int empty_ring(struct sky_rings *rings, struct sky_ring *ring)
 {
+    struct perf_event_mmap_page *control = ring->control;
     const uint8_t *data = (const uint8_t *)control + control->data_offset;
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     size_t size = head - control->data_tail;
@@ -30,6 +35,7 @@ static int empty_ring(struct sky_rings *rings, struct perf_event_mmap_page *cont
 
     if (size == 0)
         return 0;
+    ring->was_full = size > SKY_RING_SIZE - LARGEST_RECORD;
     SKY_TRY(SKY_VEC_RESERVE(&rings->bytes, rings->bytes.count + size));
     memcpy(rings->bytes.items + rings->bytes.count, data + start, before_wrap);
     memcpy(rings->bytes.items + rings->bytes.count + before_wrap, data, size - before_wrap);
@@ -80,7 +86,7 @@ int sky_rings_read(struct sky_rings *rings, const struct perf_event_attr *attr,
     uint64_t horizon = sky_now();
 
     SKY_VEC_EACH(ring, &rings->list)
-        SKY_TRY(empty_ring(rings, ring->control));
+        SKY_TRY(empty_ring(rings, ring));
     SKY_TRY(sort_records(rings, attr));
     rings->spare_bytes.count = 0;
     SKY_VEC_EACH(pending, &rings->pending) {
@@ -96,6 +102,14 @@ int sky_rings_read(struct sky_rings *rings, const struct perf_event_attr *attr,
     rings->bytes = rings->spare_bytes;
     rings->spare_bytes = emptied;
     return 0;
+}
+
+bool sky_rings_may_have_lost(const struct sky_rings *rings)
+{
+    SKY_VEC_EACH(ring, &rings->list)
+        if (ring->was_full)
+            return true;
+    return false;
 }
 
 void sky_rings_free(struct sky_rings *rings)

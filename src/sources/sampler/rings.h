@@ -13,6 +13,7 @@ struct sky_ring {
     int fd; /* the caller's */
     struct perf_event_mmap_page *control;
     size_t mapped_size;
+    bool was_full; /* when it last held anything */
 };
 
 struct sky_pending_record {
@@ -38,5 +39,8 @@ int sky_rings_add(struct sky_rings *rings, int fd);
  */
 int sky_rings_read(struct sky_rings *rings, const struct perf_event_attr *attr,
                    sky_record_fn *deliver, void *context);
+
+/* The kernel reports a loss with the next record that fits. Is such a report perhaps still due? */
+bool sky_rings_may_have_lost(const struct sky_rings *rings);
 
 void sky_rings_free(struct sky_rings *rings);

@@ -200,6 +200,11 @@ int sky_sampler_read(struct sky_sampler *sampler)
                           sampler->options.context);
 }
 
+bool sky_sampler_may_have_lost(const struct sky_sampler *sampler)
+{
+    return sky_rings_may_have_lost(&sampler->rings);
+}
+
 bool sky_sampler_wait(struct sky_sampler *sampler, int stop_fd, int milliseconds)
 {
     struct pollfd *stop = sampler->polled.items;

@@ -37,6 +37,9 @@ int sky_sampler_set_rates(struct sky_sampler *sampler, const uint64_t hertz[SKY_
 /* Delivers the records so far. `deliver` may change gear or rates. */
 int sky_sampler_read(struct sky_sampler *sampler);
 
+/* See sky_rings_may_have_lost(). */
+bool sky_sampler_may_have_lost(const struct sky_sampler *sampler);
+
 /* Sleeps until a ring fills, time runs out, or `stop_fd` can be read; only then returns true. It
  * may run beside the calls above. */
 bool sky_sampler_wait(struct sky_sampler *sampler, int stop_fd, int milliseconds);
