@@ -88,19 +88,22 @@ static void go_indirectly(struct thread *thread, uint64_t pc)
     lock_drop(&space.lock);
 }
 
-static void emulate_iret(struct thread *thread)
+/* A far return pops the first two words of what iretq does. */
+static void emulate_far_return(struct thread *thread, bool from_interrupt)
 {
     struct {
         uint64_t pc, code_segment, flags, sp, stack_segment;
     } frame;
-    if (!program_read(&frame, thread->regs.gpr[RSP], sizeof frame) ||
+    size_t size = from_interrupt ? sizeof frame : 2 * sizeof(uint64_t);
+    if (!program_read(&frame, thread->regs.gpr[RSP], size) ||
         (uint16_t)frame.code_segment != USER_CODE_SEGMENT) {
         detach_request(thread, "it leaves 64-bit mode");
         return;
     }
     flow_count(thread, 1);
-    thread->regs.gpr[RSP] = frame.sp;
-    signal_set_flags(thread, frame.flags);
+    thread->regs.gpr[RSP] = from_interrupt ? frame.sp : thread->regs.gpr[RSP] + size;
+    if (from_interrupt)
+        signal_set_flags(thread, frame.flags);
     go_indirectly(thread, frame.pc);
 }
 
@@ -113,7 +116,8 @@ void emulate(struct thread *thread, const struct exit *exit)
         syscall_run(thread, exit->insn_size);
         return;
     case INSN_IRET:
-        emulate_iret(thread);
+    case INSN_FAR_RETURN:
+        emulate_far_return(thread, exit->insn_kind == INSN_IRET);
         return;
     case INSN_UNSUPPORTED:
         detach_request(thread, "it uses a far branch, or GS in a way that cannot be translated");

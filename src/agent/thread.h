@@ -65,6 +65,7 @@ struct thread {
     bool stepping; /* the program's trap flag */
     bool strict;   /* SECCOMP_MODE_STRICT */
     bool kicked;
+    bool passing_misaligned;
     enum request_kind greeting; /* how a new thread makes itself known */
     bool clears_handlers;
     struct rseq_registration rseq;

@@ -24,17 +24,18 @@ static bool gains_rights(const char *path)
            getxattr(path, "security.capability", NULL, 0) > 0;
 }
 
-static bool command_gains_rights(const char *name)
+/* Finds a file as execvp would, if it may be accessed in this way. */
+static bool command_find(const char *name, int mode, char path[PATH_MAX])
 {
+    snprintf(path, PATH_MAX, "%s", name);
     if (strchr(name, '/'))
-        return gains_rights(name);
+        return true;
     const char *folder = getenv("PATH");
     for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
-        char path[PATH_MAX];
         int size = (int)strcspn(folder, ":");
-        snprintf(path, sizeof path, "%.*s/%s", size ? size : 1, size ? folder : ".", name);
-        if (access(path, X_OK) == 0)
-            return gains_rights(path);
+        snprintf(path, PATH_MAX, "%.*s/%s", size ? size : 1, size ? folder : ".", name);
+        if (access(path, mode) == 0)
+            return true;
         folder += size;
         if (!*folder)
             return false;
@@ -190,14 +191,19 @@ int exec_hold(struct recorder *recorder, struct sky_held_child *child, const sig
 int exec_launch(struct recorder *recorder, struct sky_held_child *child)
 {
     const char *name = recorder->options->command[0];
-    bool followed = !command_gains_rights(name);
+    char path[PATH_MAX];
+    bool followed = !command_find(name, X_OK, path) || !gains_rights(path);
     if (followed && tracee_seize(child->pid) < 0)
         return sky_fail(
             SKY_ERR_SYSTEM,
             "%s; skytrace needs it for a moment at each exec, so it cannot run under a "
             "debugger, with kernel.yama.ptrace_scope above 1, or where seccomp forbids it",
             sky_error_message());
-    errno = recorder->result->exec_error = sky_held_child_release(child);
+    int error = sky_held_child_release(child);
+    /* execvp also says this of a folder in PATH that cannot be searched. */
+    if (error == EACCES && !command_find(name, F_OK, path))
+        error = ENOENT;
+    errno = recorder->result->exec_error = error;
     if (errno)
         return sky_fail_errno("cannot run %s", name);
     return launch_follow(recorder, child->pid, followed);

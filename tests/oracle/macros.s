@@ -26,6 +26,7 @@ HANDLER_FLAGS = 0x4c000004      # SA_NODEFER, SA_ONSTACK, SA_RESTORER and SA_SIG
 # Offsets in a handler's siginfo (rsi) and ucontext (rdx).
 SI_ADDR = 16
 SAVED_R8 = 40
+SAVED_RBX = 128
 SAVED_RSP = 160
 SAVED_RIP = 168
 SAVED_FLAGS = 176
@@ -64,8 +65,8 @@ SAVED_FLAGS = 176
 .endm
 
 # Installs a handler that blocks every signal but SIGTRAP, whose handler stepping would then reset.
-.macro handle signal, handler, restorer=signal_return
-    pushq $~(1 << (SIGTRAP-1))
+.macro handle signal, handler, restorer=signal_return, blocked=~(1<<(SIGTRAP-1))
+    pushq $\blocked
     lea \restorer(%rip), %rax
     push %rax
     pushq $HANDLER_FLAGS

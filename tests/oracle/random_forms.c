@@ -8,6 +8,11 @@
 #define INDEX "set@c @b1;movzbl @b1,@d1;"
 /* The handler digests the registers and goes on at label 0. */
 #define FAULTING(text) "lea @L0(%rip),@q2;mov @q2,resume(%rip);" text ";@L0:"
+/*
+ * A handler may find other arithmetic flags than natively if the faulting instruction is about to
+ * overwrite them all: the recorder uses the flags just there.
+ */
+#define FAULTING_WITH_DEAD_FLAGS(text) "movq $DIRECTION_FLAG,live_flags(%rip);" FAULTING(text)
 
 const struct form forms[] = {
     /* Arithmetic in every width and operand position. */
@@ -177,8 +182,10 @@ const struct form forms[] = {
     {1, NEEDS_FAULTS, FAULTING("ud2")},
     {1, NEEDS_FAULTS, FAULTING("int3")},
     {1, NEEDS_FAULTS, FAULTING("mov $0,@d0;div @q0")},
-    {2, NEEDS_FAULTS, FAULTING("movzbl @b0,@d0;@o @q1,(@q0)")},
-    {2, NEEDS_FAULTS, FAULTING("movzbl @b0,@d0;cmp (@q0),@q3;j@c @L0;ud2")},
+    {1, NEEDS_FAULTS, FAULTING("movzbl @b0,@d0;adc @q1,(@q0)")},
+    {1, NEEDS_FAULTS, FAULTING("movzbl @b0,@d0;mov (@q0),@q3")},
+    {1, NEEDS_FAULTS, FAULTING_WITH_DEAD_FLAGS("movzbl @b0,@d0;@o @q1,(@q0)")},
+    {2, NEEDS_FAULTS, FAULTING_WITH_DEAD_FLAGS("movzbl @b0,@d0;cmp (@q0),@q3;j@c @L0;ud2")},
     {1, NEEDS_FAULTS, FAULTING("xchg @q0,_start(%rip)")},
     {1, NEEDS_FAULTS, FAULTING("movzbl @b0,@d0;jmp *(@q0)")},
     {1, NEEDS_FAULTS, FAULTING("movzbl @b0,@d0;call *(@q0)")},

@@ -7,6 +7,7 @@
 TICK_MICROSECONDS = 50
 FRAME_REGISTERS = 17            # r8 to rip, in a ucontext
 DEFINED_FLAGS = 0xcd5
+DIRECTION_FLAG = 0x400
 
 # Adds an operand to the digest.
 .macro mix operand
@@ -109,7 +110,10 @@ save_vectors:
 # Digests all that the signal frame says about the fault, and resumes where the program asked.
 on_fault:
     mov SAVED_FLAGS(%rdx), %rax
-    and $DEFINED_FLAGS, %eax
+    and live_flags(%rip), %rax
+    andq $~DEFINED_FLAGS, SAVED_FLAGS(%rdx)
+    or %rax, SAVED_FLAGS(%rdx)
+    movq $DEFINED_FLAGS, live_flags(%rip)
     mix hash(%rip)
     mix SI_ADDR(%rsi)
     mix %rdi
@@ -144,6 +148,7 @@ tick_return:
 rounds: .quad ROUNDS
 timer: .zero 32
 resume: .quad 0
+live_flags: .quad DEFINED_FLAGS
 state:
 hash: .quad 0
 stray_rip: .quad 0

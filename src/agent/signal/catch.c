@@ -15,6 +15,7 @@ enum {
     OUTCOME_STORE_SIZE = 4,
     TARGET_STORE_SIZE = 12,
 
+    FLAG_ALIGNMENT_CHECK = 0x40000,
     WRITE_FAULT = 2, /* in a page fault's error code */
     PERF_TRAP = 6,   /* TRAP_PERF */
 };
@@ -87,6 +88,31 @@ static bool recover_agent(greg_t *real)
     return true;
 }
 
+static bool is_copied_instruction(const struct thread *thread, const uint8_t *host)
+{
+    static const uint8_t target_store[] = {0x41, 0xc7, 0x43};
+    const struct arena *arena = thread->in_cache ? arena_of(host) : NULL;
+    uint64_t pc;
+    return arena && host < arena->hot && cache_locate(host, &pc)->flags & MARK_COPY &&
+           memcmp(host, target_store, sizeof target_store) != 0;
+}
+
+/*
+ * The agent's own accesses are not all aligned, so under the program's AC flag each that faults
+ * is run again as a single step without the flag. Returns whether the signal was part of that.
+ */
+static bool pass_misaligned(struct thread *thread, greg_t *real, const siginfo_t *info)
+{
+    bool starts = info->si_signo == SIGBUS && info->si_code == BUS_ADRALN &&
+                  real[REG_EFL] & FLAG_ALIGNMENT_CHECK &&
+                  !is_copied_instruction(thread, (const uint8_t *)real[REG_RIP]);
+    if (!starts && !(thread->passing_misaligned && info->si_signo == SIGTRAP))
+        return false;
+    thread->passing_misaligned = !thread->passing_misaligned;
+    real[REG_EFL] ^= FLAG_ALIGNMENT_CHECK | FLAG_TRAP;
+    return true;
+}
+
 /* Returns whether the signal was a fault. Programs can also send themselves a fault's code. */
 static bool catch_fault(struct thread *thread, struct context *context, struct signal *signal)
 {
@@ -96,6 +122,11 @@ static bool catch_fault(struct thread *thread, struct context *context, struct s
         (info->si_signo == SIGTRAP && info->si_code == PERF_TRAP) ||
         (info->si_signo == SIGBUS && info->si_code == BUS_MCEERR_AO))
         return false;
+    if (pass_misaligned(thread, context->machine.gregs, info))
+        return true;
+    if (thread->passing_misaligned)
+        context->machine.gregs[REG_EFL] ^= FLAG_ALIGNMENT_CHECK | FLAG_TRAP;
+    thread->passing_misaligned = false;
     if (thread->in_cache && arena_of(host)) {
         leave_cache(thread, context, signal);
         return true;
@@ -128,6 +159,8 @@ static bool is_waiting(const struct thread *thread, int number)
 
 void signal_catch(int number, siginfo_t *info, void *real_context)
 {
+    /* The kernel leaves AC as the program had it. */
+    __asm__ volatile("pushq $0; popfq" : : : "cc", "memory");
     struct thread *thread = thread_self();
     struct context *context = real_context;
     greg_t *real = context->machine.gregs;

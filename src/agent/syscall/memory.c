@@ -12,6 +12,7 @@ enum {
     PROTECTIONS = PROT_READ | PROT_WRITE | PROT_EXEC,
     /* Address space for the code cache and the agent's tables, beside the session. */
     AGENT_ALLOWANCE = 240 << 20,
+    LOW_MEMORY_NEEDED = 4 << 20,
 };
 
 struct range {
@@ -76,6 +77,12 @@ static bool agent_overlaps(uint64_t start, uint64_t end)
     return start < AGENT_END && end > AGENT_BASE;
 }
 
+/* The lookup tables have to lie there. */
+static bool takes_low_memory(struct range range)
+{
+    return range.start < LOW_MEMORY_NEEDED && range.end > (1UL << 31) - LOW_MEMORY_NEEDED;
+}
+
 static void forget(struct thread *thread, struct range range)
 {
     if (touches(range, regions_overlap))
@@ -120,6 +127,11 @@ long syscall_memory(struct thread *thread, const uint64_t program_call[7])
     bool evicts = touches(replaced, cache_overlaps) || touches(changed, cache_overlaps) ||
                   (asks_for_place && call[4] & MAP_FIXED_NOREPLACE &&
                    touches(range_of(call[1], call[2]), cache_overlaps));
+    if (evicts && takes_low_memory(range_of(call[1], call[2]))) {
+        lock_drop(&space.lock);
+        detach_request(thread, "it takes all addresses under 2 GiB");
+        return SYSCALL_NOT_ENTERED;
+    }
     bool refused = touches(replaced, agent_overlaps) || touches(changed, agent_overlaps);
     if (refused || !(makes_code || evicts || touches(replaced, regions_overlap) ||
                      touches(changed, regions_overlap))) {

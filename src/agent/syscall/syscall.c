@@ -74,6 +74,11 @@ static long syscall_dispatch(struct thread *thread, const uint64_t call[7])
         return syscall_sigpending(thread, call);
     case SYS_sigaltstack:
         return syscall_sigaltstack(thread, call);
+    case SYS_signalfd:
+    case SYS_signalfd4:
+        return syscall_signalfd(thread, call);
+    case SYS_read:
+        return syscall_read(thread, call);
     case SYS_rt_sigsuspend:
     case SYS_rt_sigtimedwait:
     case SYS_ppoll:

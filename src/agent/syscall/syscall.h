@@ -26,6 +26,9 @@ long syscall_limit(struct thread *thread, const uint64_t call[7]);
 /* The calls that wait with a signal mask or set of their own. */
 long syscall_wait(struct thread *thread, const uint64_t call[7]);
 
+long syscall_signalfd(struct thread *thread, const uint64_t call[7]);
+long syscall_read(struct thread *thread, const uint64_t call[7]);
+
 long syscall_seccomp(struct thread *thread, const uint64_t call[7]);
 bool seccomp_strict_allows(uint64_t number);
 

@@ -1,4 +1,5 @@
 #include "agent/code/watch.h"
+#include "agent/runtime/entry.h"
 #include "agent/signal/signal.h"
 #include "agent/syscall/syscall.h"
 
@@ -28,6 +29,35 @@ static long take_held(struct thread *thread, uint64_t info)
     bool written = !info || program_write(info, &thread->held.info, sizeof thread->held.info);
     thread->held.info.si_signo = 0;
     return written ? SIGSEGV : -EFAULT;
+}
+
+/* The latest signalfd that takes SIGSEGV, which the kernel never sees pending. */
+static long segv_file = -1;
+
+long syscall_signalfd(struct thread *thread, const uint64_t call[7])
+{
+    uint64_t mask;
+    long result = syscall_pass(thread, call);
+    if (result >= 0 && program_read(&mask, call[2], sizeof mask) && mask & SIGNAL_BIT(SIGSEGV))
+        segv_file = result;
+    return result;
+}
+
+/* The kernel has a held signal back for the length of the call, and returns it if it is unread. */
+long syscall_read(struct thread *thread, const uint64_t call[7])
+{
+    if (!thread->held.info.si_signo || (int)call[1] != segv_file)
+        return syscall_writing(thread, call);
+    if (!syscall_begin_atomic(thread))
+        return SYSCALL_NOT_ENTERED;
+    watch_before_kernel_write(call[2], call[3]);
+    signal_set_real_mask(thread->signal_mask);
+    signal_requeue(&thread->held.info);
+    thread->held.info.si_signo = 0;
+    long result = syscall_pass(thread, call);
+    signal_block_all();
+    signal_unblock(thread);
+    return result;
 }
 
 long syscall_wait(struct thread *thread, const uint64_t call[7])

@@ -83,18 +83,19 @@ static void suspect_written(const uint64_t call[7])
 
 long syscall_writing(struct thread *thread, const uint64_t call[7])
 {
-    bool guarding = watch_may_guard(0, UINT64_MAX);
     bool writes_memory = (int)call[1] == memory_file && memory_file >= 0 &&
                          (call[0] == SYS_write || call[0] == SYS_pwrite64 ||
                           call[0] == SYS_writev || call[0] == SYS_pwritev);
-    if (guarding)
+    if (watch_may_guard(0, UINT64_MAX))
         open_outputs(call);
     if (writes_memory)
         suspect_written(call);
     long result = syscall_pass(thread, call);
     if (writes_memory)
         suspect_written(call);
-    if (result == -EFAULT && guarding) {
+    /* Another thread may have run code in the buffer's page while the call waited. */
+    if (result == -EFAULT && watch_may_guard(0, UINT64_MAX)) {
+        open_outputs(call);
         for (int i = 1; i < 7; i++)
             watch_before_kernel_write(call[i], PAGE);
         result = syscall_pass(thread, call);

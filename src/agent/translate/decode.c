@@ -65,7 +65,8 @@ static enum insn_kind kind_of(const struct decoding *decoding)
     const ZydisDecodedInstruction *insn = &decoding->insn;
     bool direct = insn->raw.imm[0].is_relative;
     if (insn->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
-        return INSN_UNSUPPORTED;
+        return insn->opcode == 0xcb && insn->operand_width == 64 ? INSN_FAR_RETURN
+                                                                 : INSN_UNSUPPORTED;
     switch (insn->mnemonic) {
     case ZYDIS_MNEMONIC_NOP:
         /* Other encodings are reserved, and may mean something to a newer processor. */

@@ -39,6 +39,7 @@ enum insn_kind {
     INSN_WRITE_GS,
     INSN_XBEGIN,
     INSN_IRET,
+    INSN_FAR_RETURN,
     INSN_MAGIC,
     INSN_UNSUPPORTED,
 };

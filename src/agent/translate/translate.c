@@ -134,7 +134,8 @@ static bool block_emit(struct builder *builder, const struct block *block)
     bool owing = !payer && (block->makes_debt || (first->owing && !pays_slowly));
 
     first->host_offset = builder->at - builder->fragment->host;
-    if (!first->shared || first == plan->insns)
+    /* An entry that only leads to the other copy of a call would be found in place of that copy. */
+    if (!first->shared || (first == plan->insns && pays_slowly))
         cache_add_entry(builder->fragment, pc,
                         stepping                ? VARIANT_STEP
                         : first->owing || payer ? VARIANT_OWING

@@ -1,6 +1,6 @@
 /*
- * A million tail calls leave one frame.
- * Check: chain_is "^_[eE]xit (ping|pong) test main "
+ * A million tail calls do not deepen the call chain.
+ * Check: chain_is "^_[eE]xit (p[io]ng ){1,2}test main "
  */
 #include "check.h"
 

@@ -89,6 +89,8 @@ done
 while read -r check; do
     eval "$check"
 done < <(directive Check)
+# count fixes the address layout, which a program can tell.
+run native setarch -R
 run counted skytrace count -o count --
 assert_same_outcome native counted
 

@@ -15,7 +15,7 @@ static void use(uintptr_t address, size_t size, int flags)
 
 void test(const char *argument UNUSED)
 {
-    use(0x10000, 1UL << 32, MAP_FIXED_NOREPLACE);
+    use(0x1000000, 1UL << 32, MAP_FIXED_NOREPLACE);
     use(0, 1 << 28, MAP_32BIT);
     use(0xc000000000, 1 << 26, MAP_FIXED); /* Go's heap. */
     use(0x800000000, 1 << 30, 0);          /* The JVM's class archive. */

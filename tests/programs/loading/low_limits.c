@@ -13,7 +13,7 @@ static void use_memory(void)
     uint8_t *memory = map_pages(64 * MIB / PAGE, PROT_READ | PROT_WRITE);
     join(start_thread(work));
     CHECK(run_child(work) == 0 && munmap(memory, 64 * MIB) == 0);
-    CHECK_FAILS(mmap(NULL, 300 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), ENOMEM);
+    CHECK_FAILS(mmap(NULL, 1024 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), ENOMEM);
 }
 
 void test(const char *argument)

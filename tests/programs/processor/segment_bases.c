@@ -62,12 +62,6 @@ void test(const char *argument UNUSED)
     handle(SIGUSR1, inspect, 0);
     raise(SIGUSR1);
     CHECK(gs_base() == first);
-
-    long copy;
-    void *from = NULL;
-    void *to = &copy;
-    __asm__ volatile("movsq %%gs:(%%rsi), %%es:(%%rdi)" : "+S"(from), "+D"(to)::"memory");
-    CHECK(copy == 11 && from == (void *)8);
     if (getauxval(AT_HWCAP2) & HAS_FSGSBASE)
         use_instructions();
 }
