@@ -43,14 +43,19 @@ static bool names_demangle(const char *symbol, bool parameters, struct demanglin
     return true;
 }
 
+static bool names_demangle_bounded(const char *symbol, bool parameters, struct demangling *state)
+{
+    if (setjmp(state->too_long))
+        return false;
+    return names_demangle(symbol, parameters, state);
+}
+
 const char *sky_demangle(const char *symbol, bool parameters, char name[SKY_LONGEST_NAME])
 {
     if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
         return symbol;
     struct demangling state = {.name = name};
-    if (setjmp(state.too_long))
-        return symbol;
-    return names_demangle(symbol, parameters, &state) ? name : symbol;
+    return names_demangle_bounded(symbol, parameters, &state) ? name : symbol;
 }
 
 static bool names_is_clone_suffix(const char *suffix)
