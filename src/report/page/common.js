@@ -20,8 +20,10 @@ function records(flat, fields) {
 }
 
 // One hue per module and one shade per function, the same in every chart.
+const modulesByCost = d3.nest().key((row) => moduleOf(row.id)).rollup((rows) => d3.sum(rows, (row) => row.self))
+  .entries(trace.hot).sort((a, b) => b.value - a.value).map((entry) => entry.key);
 const moduleHue = d3.scaleOrdinal([45, 250, 140, 320, 90, 195, 15, 285])
-  .domain(trace.hot.map((row) => moduleOf(row.id)));
+  .domain(modulesByCost);
 const functionColours = trace.functions.map(({ name, module }) => {
   const hash = [...name].reduce((sum, c) => (sum * 31 + c.codePointAt(0)) % 9973, 7);
   return d3.hcl(moduleHue(module) + hash % 41 - 12, 34 + hash % 17, 75 + hash % 13).toString();

@@ -7,6 +7,11 @@ function flameHierarchy() {
   return d3.partition()(root);
 }
 
+// Deep programs start with many frames that all do one thing.
+function firstFork(node) {
+  return node.children && node.children[0].value > 0.7 * node.value ? firstFork(node.children[0]) : node;
+}
+
 function drawFlameGraph() {
   const section = d3.select('#flame');
   const svg = section.select('svg');
@@ -56,4 +61,5 @@ function drawFlameGraph() {
   });
   section.select('button').on('click', () => zoomTo(root));
   onResize(svg.node().parentNode, draw);
+  svg.node().parentNode.scrollTop = (firstFork(root).depth - 12) * ROW_HEIGHT;
 }

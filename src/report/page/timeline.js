@@ -51,7 +51,8 @@ function drawTimeline() {
   const boxes = area.selectAll('div').data(lanes).join('div');
   boxes.append('h3').text((lane) => lane.name);
   const canvases = boxes.append('div').attr('class', 'scroll').append('canvas');
-  let axis = axes[0];
+  // Only time lines several threads up.
+  let axis = axes[lanes.length > 1 ? axes.length - 1 : 0];
   let x;
 
   function draw() {
@@ -90,9 +91,14 @@ function drawTimeline() {
   section.select('select').on('change', function () {
     axis = axes[this.selectedIndex];
     reset();
-  }).selectAll('option').data(axes).join('option').text((choice) => choice.title);
+  }).selectAll('option').data(axes).join('option').text((choice) => choice.title)
+    .property('selected', (choice) => choice === axis);
   onResize(area.node(), () => {
     zoom.translateExtent([[0, -Infinity], [canvases.node().clientWidth, Infinity]]);
     draw();
+  });
+  canvases.each(function (lane) {
+    const busyDepth = d3.median(lane.slices, (slice) => slice.depth);
+    this.parentNode.scrollTop = (busyDepth + 4) * SLICE_HEIGHT - this.parentNode.clientHeight;
   });
 }
