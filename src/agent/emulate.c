@@ -165,8 +165,7 @@ void emulate_failed_fetch(struct thread *thread, int signal, uint64_t address)
     };
     if (emulate_vsyscall(thread))
         return;
-    uint8_t resident;
-    bool mapped = !failed(SYS(mincore, align_down(address, PAGE), PAGE, &resident));
+    bool mapped = memory_is_mapped(address);
     struct signal fault = {.trap = PAGE_FAULT, .error = USER_FETCH | mapped, .address = address};
     fault.info.si_signo = signal;
     fault.info.si_code = signal == SIGBUS ? BUS_ADRERR : mapped ? SEGV_ACCERR : SEGV_MAPERR;

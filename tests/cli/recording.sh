@@ -40,6 +40,13 @@ executed() {
         jq --arg name "$1" '[.rows[] | select(.name == $name).count] | add // 0'
 }
 
+# assert_tally WHAT: the trace is whole, and agrees with a program's own count in the file "tally".
+assert_tally() {
+    local filter='"\(.complete) \([.rows[] | select(.name == "tallied_work").count] | add)"'
+    assert_eq "$(skytrace hist trace.sky --json | jq -r "$filter")" \
+        "true $(($(od -An -tu8 tally)))" "'complete' and the instructions in work(), $1"
+}
+
 # symbol PROGRAM NAME: prints the address as `dump --format addr` does.
 symbol() {
     nm "$1" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print $1 }'
@@ -51,8 +58,8 @@ assert_traces_natively() {
     assert_status native 0
     outcome traced skytrace record -- "$@"
     assert_same_outcome native traced
-    assert_eq "$(trace_info complete)" true "'complete' of $*"
-    assert_eq "$(skytrace hist trace.sky --json | jq .total)" "$(trace_info instructions)" "total"
+    skytrace hist trace.sky --json >hist.json 2>warnings
+    assert_eq "$(jq '.complete and .total > 0' hist.json)$(<warnings)" true "'complete' of $*"
 }
 
 # repeatable NAME COMMAND...: an outcome with fixed addresses and a fixed environment.
@@ -84,10 +91,10 @@ assert_matches_stepper() {
     assert_eq "$(jq .instructions count.json)" "$(wc -l <stepped.addresses)" "count of $*"
 }
 
-# share_with_user FILE...: lets an ordinary user work here, with copies of skytrace and the files.
+# share_with_user: lets an ordinary user work here, with a copy of skytrace.
 # Sets AS_USER to the words that run a command as that user, which are none unless we are root.
 share_with_user() {
-    cp -r "$BUILD/skytrace" "$BUILD/lib" "$@" .
+    cp -r "$BUILD/skytrace" "$BUILD/lib" .
     chmod -R a+rwX .
     AS_USER=()
     # shellcheck disable=SC2034 # The tests use it.

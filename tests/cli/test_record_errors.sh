@@ -3,7 +3,8 @@
 # shellcheck source=tests/cli/recording.sh
 source "$(dirname "$0")/recording.sh"
 
-share_with_user "$PROGRAMS/subject"
+cp "$PROGRAMS/subject" .
+share_with_user
 "${AS_USER[@]}" ./skytrace record -- true
 cp trace.sky earlier
 

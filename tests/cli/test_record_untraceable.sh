@@ -3,7 +3,8 @@
 # shellcheck source=tests/cli/recording.sh
 source "$(dirname "$0")/recording.sh"
 
-share_with_user "$PROGRAMS/subject"
+cp "$PROGRAMS/subject" .
+share_with_user
 
 # runs_untraced COMMAND: as a child, between two traced programs.
 runs_untraced() {

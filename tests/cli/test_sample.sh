@@ -74,7 +74,8 @@ for ending in 'kill -CONT $PPID; "$0" ms 50 A' 'touch finished'; do
 done
 
 # An ordinary user gets samples, or is told which setting stands in the way.
-share_with_user "$PLANTED"
+cp "$PLANTED" .
+share_with_user
 if message=$("${AS_USER[@]}" ./skytrace sample -o user.sky -- ./planted ms 50 A 2>&1); then
     assert_true '. > 50' <<<"$(executed work_a user.sky)"
 else

@@ -149,6 +149,9 @@ const struct region *region_to_run(struct thread *thread, uint64_t address)
         return NULL;
     if (region && (region->described || region->anonymous))
         return region;
+    /* Some programs jump to null again and again, which is not worth a trip to the recorder. */
+    if (!region && !memory_is_mapped(address))
+        return NULL;
     return region_describe(thread, address);
 }
 

@@ -9,6 +9,12 @@ bool memory_map(uint64_t address, size_t size, int protection, int flags)
     return !failed(sys_call(SYS_mmap, (long)address, (long)size, protection, flags, -1));
 }
 
+bool memory_is_mapped(uint64_t address)
+{
+    uint8_t resident;
+    return SYS(mincore, align_down(address, PAGE), PAGE, &resident) != -ENOMEM;
+}
+
 void futex_wait(_Atomic uint32_t *word, uint32_t value, long nanoseconds)
 {
     struct timespec timeout = {.tv_nsec = nanoseconds};

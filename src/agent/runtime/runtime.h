@@ -49,6 +49,7 @@ static inline long sys_call(long number, long a, long b, long c, long d, uint32_
 
 /* Private zeroed memory at exactly `address`, unless something is there. */
 bool memory_map(uint64_t address, size_t size, int protection, int flags);
+bool memory_is_mapped(uint64_t address);
 
 /* Waits while *word is `value`, for at most `nanoseconds` (under a second). */
 void futex_wait(_Atomic uint32_t *word, uint32_t value, long nanoseconds);

@@ -58,12 +58,12 @@ chain_is() {
 # check_trace RUN
 check_trace() {
     assert_same_outcome native "$1"
-    if [[ $(directive Gaps) && $(trace_info complete) == false ]]; then
+    if [[ $(<"$1.err") == *incomplete* && $(directive Gaps) ]]; then
+        assert_eq "$(trace_info complete)" false "'complete'"
         (($(executed tallied_work) > 0)) || fail "the part before the gap is missing"
-        return
+    else
+        assert_tally "$1 ($(<"$1.err"))"
     fi
-    assert_eq "$(trace_info complete)" true "'complete' ($(cat "$1.err"))"
-    assert_eq "$(executed tallied_work)" $(($(od -An -tu8 tally))) "$1: instructions in work()"
 }
 
 # run RUN [WORDS-BEFORE-THE-PROGRAM...]: each run has a clean tally and its own empty folder.
@@ -75,7 +75,8 @@ run() {
 }
 
 touch tally
-share_with_user "$PROGRAMS/$name" "$PROGRAMS"/*.so
+cp "$PROGRAMS/$name" "$PROGRAMS"/*.so .
+share_with_user
 run native
 if grep -qx 'status 77' native.out; then skip "$(head -n 1 native.out)"; fi
 status=$(directive Status)
