@@ -15,7 +15,7 @@ enum {
 };
 
 struct qemu_lane first_lane;
-static _Thread_local struct qemu_lane *own_lane;
+_Thread_local struct qemu_lane *own_lane;
 
 static void lane_publish(struct qemu_lane *lane)
 {
@@ -132,9 +132,7 @@ void lane_claim_first(pid_t parent)
     own_lane = &first_lane;
 }
 
-struct qemu_lane *lane_own(void)
+struct qemu_lane *lane_claim_own(void)
 {
-    if (SKY_UNLIKELY(!own_lane))
-        own_lane = lane_claim(0);
-    return own_lane;
+    return own_lane = lane_claim(0);
 }

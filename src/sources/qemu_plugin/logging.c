@@ -23,22 +23,34 @@ static uint64_t logging_countdown(const void *block)
     return (uintptr_t)block >> 32;
 }
 
-static void logging_log(struct qemu_lane *lane, uint64_t *counter, void *block)
+static inline bool logging_try(struct qemu_lane *lane, uint64_t *counter, void *block)
 {
-    if (SKY_UNLIKELY(*counter))
+    uint32_t *cursor = lane->cursor;
+    if (SKY_UNLIKELY(*counter) || SKY_UNLIKELY(cursor == lane->limit))
+        return false;
+    *cursor = (uintptr_t)block;
+    __builtin_prefetch(cursor + PREFETCH_WORDS, 1); /* the reader's core has these lines */
+    lane->cursor = cursor + 1;
+    *counter = logging_countdown(block);
+    return true;
+}
+
+__attribute__((noinline)) static void logging_log(struct qemu_lane *lane, uint64_t *counter,
+                                                  void *block)
+{
+    if (*counter)
         LANE_RECORD(lane, QEMU_LEFT_EARLY, *counter);
     *counter = 0;
-    if (SKY_UNLIKELY(lane->cursor == lane->limit))
-        lane_make_room(lane);
-    *lane->cursor++ = (uintptr_t)block;
-    *counter = logging_countdown(block);
+    lane_make_room(lane);
+    logging_try(lane, counter, block);
 }
 
 static void logging_block_in_thread(unsigned cpu, void *block)
 {
     (void)cpu;
     struct qemu_lane *lane = lane_own();
-    logging_log(lane, &lane->unfinished[1], block);
+    if (!logging_try(lane, &lane->unfinished[1], block))
+        logging_log(lane, &lane->unfinished[1], block);
 }
 
 /* A block from before the second thread: its inline code counts where nobody looks any more. */
@@ -75,35 +87,24 @@ __attribute__((noinline)) static void logging_block_slowly(unsigned cpu, void *b
     logging_log(&first_lane, unfinished, block);
 }
 
-static inline void logging_block(unsigned cpu, void *block, uint64_t *counter)
+/* The common case, where even the test of the CPU costs a few percent. */
+__attribute__((aligned(64))) static void logging_block_in_program(unsigned cpu, void *block)
 {
-    uint32_t *cursor = first_lane.cursor;
-    if (SKY_UNLIKELY(cpu != current_cpu) || SKY_UNLIKELY(*counter) ||
-        SKY_UNLIKELY(cursor == first_lane.limit)) {
+    if (!logging_try(&first_lane, &first_lane.unfinished[0], block))
         logging_block_slowly(cpu, block);
-        return;
-    }
-    *cursor = (uintptr_t)block;
-    __builtin_prefetch(cursor + PREFETCH_WORDS, 1); /* the reader's core has these lines */
-    first_lane.cursor = cursor + 1;
-    *counter = logging_countdown(block);
 }
 
-__attribute__((aligned(64))) static void logging_block_with_fixed_counter(unsigned cpu, void *block)
+__attribute__((aligned(64))) static void logging_block(unsigned cpu, void *block)
 {
-    logging_block(cpu, block, &first_lane.unfinished[0]);
-}
-
-__attribute__((aligned(64))) static void logging_block_with_scoreboard(unsigned cpu, void *block)
-{
-    logging_block(cpu, block, unfinished);
+    if (SKY_UNLIKELY(cpu != current_cpu) || !logging_try(&first_lane, unfinished, block))
+        logging_block_slowly(cpu, block);
 }
 
 static void logging_count_in_thread(unsigned cpu, void *data)
 {
     (void)cpu;
     (void)data;
-    lane_own()->unfinished[1]--;
+    own_lane->unfinished[1]--;
 }
 
 static void logging_count_before(struct qemu_plugin_insn *insn)
@@ -128,8 +129,9 @@ void logging_instrument(const struct translation *block, uint32_t id)
         }
     }
     qemu_run_callback *callback = first_lane.uses_callbacks ? logging_block_in_thread
-                                  : scoreboard              ? logging_block_with_scoreboard
-                                                            : logging_block_with_fixed_counter;
+                                  : scoreboard || plugin.channel->whole_machine
+                                      ? logging_block
+                                      : logging_block_in_program;
     qemu_plugin_register_vcpu_tb_exec_cb(block->tb, callback, QEMU_NO_REGISTERS,
                                          (void *)(counted << 32 | id));
 }
@@ -146,8 +148,8 @@ void logging_use_threads(void)
         return;
     first_lane.uses_callbacks = true;
     /* Until they have been translated anew, blocks take the slow way. */
-    current_cpu = NO_CPU;
     unfinished = &first_lane.unfinished[0];
+    *unfinished = INT64_MAX;
     plugin_retranslate();
 }
 

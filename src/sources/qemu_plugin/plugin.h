@@ -37,11 +37,18 @@ void plugin_retranslate(void);
 
 /* The lane of the process's first thread, at a fixed address so that inline code can reach it. */
 extern __attribute__((visibility("hidden"))) struct qemu_lane first_lane;
+extern _Thread_local struct qemu_lane *own_lane; /* NULL until the thread's first block */
 
 /* Claims `first_lane`, at the start and again in a forked child. */
 void lane_claim_first(pid_t parent);
+struct qemu_lane *lane_claim_own(void);
+
 /* The calling thread's lane in user mode. */
-struct qemu_lane *lane_own(void);
+static inline struct qemu_lane *lane_own(void)
+{
+    return SKY_LIKELY(own_lane) ? own_lane : lane_claim_own();
+}
+
 /* Moves the limit past the cursor, waiting for the reader if it must. */
 void lane_make_room(struct qemu_lane *lane);
 /* Writes a record and publishes it. */
