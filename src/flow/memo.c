@@ -99,8 +99,13 @@ static int memo_settle_path(struct sky_graph *graph, struct sky_path *path)
 int sky_memo_settle(struct sky_graph *graph)
 {
     struct sky_memo *memo = &graph->memo;
-    SKY_VEC_EACH(key, &memo->counted)
-        SKY_TRY(memo_settle_path(graph, memo_find(memo, *key)));
+    if (memo->counted.count > memo->capacity / 16) {
+        for (uint32_t i = 0; i < memo->capacity; i++)
+            SKY_TRY(memo_settle_path(graph, &memo->paths[i]));
+    } else {
+        SKY_VEC_EACH(key, &memo->counted)
+            SKY_TRY(memo_settle_path(graph, memo_find(memo, *key)));
+    }
     memo->counted.count = 0;
     return 0;
 }
@@ -215,9 +220,10 @@ int sky_memo_learn(struct sky_graph *graph, uint32_t key)
         return 0;
     SKY_TRY(memo_make_room(graph));
     uint8_t *sight = &graph->sights.items[key >> SKY_PATH_BITS];
+    uint8_t before = *sight;
     *sight |= (1U << (route.effect & SKY_EFFECT_OUTCOMES)) - 1;
     key = sky_path_key(key >> SKY_PATH_BITS, key & *sight);
-    if (memo_find(memo, key))
+    if (*sight != before && memo_find(memo, key))
         return 1;
     for (unsigned i = 0; i < route.length && graph->links.count; i++)
         if (graph->nodes.items[route.exits[i] / 2].flags & SKY_NODE_CHANGES)

@@ -13,9 +13,14 @@ enum {
 
 struct task {
     struct sky_piece piece;
-    uint32_t chunks;
+    uint32_t chunks, space;
     uint64_t offset, size; /* in the file */
     bool done;
+};
+
+/* Tasks that one worker means to do. */
+struct share {
+    size_t next, end;
 };
 
 struct run {
@@ -23,12 +28,14 @@ struct run {
     struct sky_selection selection;
     const struct sky_job *job;
     bool has_positions;
+    bool in_order; /* all workers take from one share */
     unsigned workers;
     SKY_VEC(struct task) tasks;
 
     pthread_mutex_t lock;
     pthread_cond_t moved;
-    size_t started, committed, end;
+    size_t committed, end;
+    struct share shares[MAX_WORKERS];
     bool committing;
     uint64_t size_done, size;
     int status;
@@ -68,7 +75,9 @@ static bool run_selects(const struct run *run, const struct sky_chunk *chunk)
 
 static int task_compare(const void *left, const void *right)
 {
-    return SKY_COMPARE(((const struct task *)left)->offset, ((const struct task *)right)->offset);
+    const struct task *a = left, *b = right;
+    return a->space != b->space ? SKY_COMPARE(a->space, b->space)
+                                : SKY_COMPARE(a->offset, b->offset);
 }
 
 static int run_plan(struct run *run)
@@ -80,22 +89,23 @@ static int run_plan(struct run *run)
                                   .chunk = chunk - run->trace->chunks.items};
         if (!run->job->whole_threads || !run->tasks.count ||
             SKY_VEC_LAST(&run->tasks).piece.thread != piece.thread)
-            SKY_TRY(SKY_VEC_PUSH(&run->tasks,
-                                 (struct task){.piece = piece, .offset = chunk->record->offset}));
+            SKY_TRY(SKY_VEC_PUSH(&run->tasks, (struct task){.piece = piece,
+                                                            .space = chunk->public.space,
+                                                            .offset = chunk->record->offset}));
         SKY_VEC_LAST(&run->tasks).chunks++;
         SKY_VEC_LAST(&run->tasks).size += chunk->public.stored_size;
     }
     uint64_t shard = run->selection.shard, shards = SKY_MAX(run->selection.shards, 1);
     if (shard >= shards)
         return sky_fail(SKY_ERR_USAGE, "there is no such shard");
-    run->started = run->committed = run->tasks.count * shard / shards;
+    size_t first = run->committed = run->tasks.count * shard / shards;
     run->end = run->tasks.count * (shard + 1) / shards;
-    for (size_t i = run->started; i < run->end; i++)
+    run->shares[0] = (struct share){first, run->end};
+    for (size_t i = first; i < run->end; i++)
         run->size += run->tasks.items[i].size;
-    /* In the order of the file, spaces and generations change least. */
-    if (!run->job->commit && run->end > run->started)
-        qsort(run->tasks.items + run->started, run->end - run->started, sizeof(struct task),
-              task_compare);
+    /* In this order, spaces and generations change least. */
+    if (!run->in_order && run->end > first)
+        qsort(run->tasks.items + first, run->end - first, sizeof(struct task), task_compare);
     return 0;
 }
 
@@ -138,15 +148,33 @@ static int run_task(struct run *run, struct task *task, struct sky_cursor *curso
     return run->job->work(run->job->context, &task->piece, cursor);
 }
 
+/* With the lock held. A worker with nothing left takes the far half of the largest share: it has
+ * to decode whatever code it meets, so it is best kept away from what others are in. */
+static struct share *run_share(struct run *run, unsigned worker)
+{
+    struct share *own = &run->shares[run->in_order ? 0 : worker], *largest = own;
+    if (own->next < own->end || run->in_order)
+        return own;
+    for (struct share *share = run->shares; share < run->shares + run->workers; share++)
+        if (share->end - share->next > largest->end - largest->next)
+            largest = share;
+    *own = (struct share){(largest->next + largest->end) / 2, largest->end};
+    largest->end = own->next;
+    return own;
+}
+
 static void run_tasks(struct run *run, unsigned worker, struct sky_cursor *cursor)
 {
     pthread_mutex_lock(&run->lock);
-    while (!run->status && run->started < run->end) {
-        if (run->job->commit && run->started - run->committed >= (size_t)WINDOW * run->workers) {
+    while (!run->status) {
+        struct share *share = run_share(run, worker);
+        if (share->next == share->end)
+            break;
+        if (run->job->commit && share->next - run->committed >= (size_t)WINDOW * run->workers) {
             pthread_cond_wait(&run->moved, &run->lock);
             continue;
         }
-        struct task *task = &run->tasks.items[run->started++];
+        struct task *task = &run->tasks.items[share->next++];
         task->piece.worker = worker;
         pthread_mutex_unlock(&run->lock);
         int status = run_task(run, task, cursor);
@@ -187,7 +215,7 @@ static int run_workers(struct run *run)
 {
     struct worker workers[MAX_WORKERS] = {{.run = run}};
     unsigned count = 1;
-    run->workers = SKY_MIN(sky_flow_workers(&run->selection), run->end - run->started);
+    run->workers = SKY_MIN(sky_flow_workers(&run->selection), run->end - run->committed);
     for (; count < run->workers; count++) {
         workers[count] = (struct worker){.run = run, .index = count};
         if (pthread_create(&workers[count].thread, NULL, worker_main, &workers[count]) != 0)
@@ -198,19 +226,20 @@ static int run_workers(struct run *run)
         pthread_join(workers[i].thread, NULL);
     if (!run->status)
         return 0;
-    for (size_t i = run->committed; i < run->started && run->job->discard; i++)
+    for (size_t i = run->committed; i < run->end && run->job->discard; i++)
         if (run->tasks.items[i].piece.result)
             run->job->discard(run->job->context, &run->tasks.items[i].piece);
     return sky_fail(run->status, "%s", run->message);
 }
 
 static int flow_run(struct sky_trace *trace, struct sky_selection selection,
-                    const struct sky_job *job, bool has_positions)
+                    const struct sky_job *job, bool has_positions, bool in_order)
 {
     struct run run = {.trace = trace,
                       .selection = selection,
                       .job = job,
                       .has_positions = has_positions,
+                      .in_order = in_order,
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .moved = PTHREAD_COND_INITIALIZER};
     int status = run_plan(&run);
@@ -258,7 +287,7 @@ static int flow_measure(struct sky_trace *trace, struct sky_selection selection,
     struct sky_job job = {.context = &(struct counting){.until = until},
                           .work = measure_work,
                           .finish = counting_finish};
-    return needed ? flow_run(trace, selection, &job, false) : 0;
+    return needed ? flow_run(trace, selection, &job, false, until != SKY_END) : 0;
 }
 
 int sky_flow_measure(struct sky_trace *trace, const struct sky_selection *selection)
@@ -274,7 +303,7 @@ int sky_flow_run(struct sky_trace *trace, const struct sky_selection *selection,
         chosen.from || chosen.to != SKY_END || (job->positions && !job->whole_threads);
     if (needs_positions)
         SKY_TRY(flow_measure(trace, chosen, chosen.to));
-    return flow_run(trace, chosen, job, needs_positions);
+    return flow_run(trace, chosen, job, needs_positions, job->commit != NULL);
 }
 
 int sky_flow_count(struct sky_trace *trace, const struct sky_selection *selection,
