@@ -35,7 +35,6 @@ static void rewind_syscall(struct user_regs_struct *registers)
         (error != EINTR && (error < FIRST_RESTART || error > LAST_RESTART)))
         return;
     registers->rax = error == LAST_RESTART ? SYS_restart_syscall : registers->orig_rax;
-    registers->orig_rax = -1;
     registers->rip -= 2;
 }
 
@@ -135,8 +134,11 @@ static void note_callers(struct recorder *recorder, const tracees *held,
     free(threads);
 }
 
-static void note_thread(struct slot *slot, pid_t tid)
+static void note_thread(struct slot *slot, const struct tracee *tracee)
 {
+    pid_t tid = tracee->tid;
+    if (tracee->registers.rax == SYS_restart_syscall && (int64_t)tracee->registers.orig_rax > 0)
+        slot->interrupted_call = tracee->registers.orig_rax;
     struct __ptrace_rseq_configuration rseq = {0};
     ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid, sizeof rseq, &rseq);
     slot->rseq =
@@ -162,7 +164,7 @@ static int attach_held(struct recorder *recorder, tracees *held, pid_t pid, bool
         uint32_t slot =
             session_claim(session->slot_states, recorder->slot_count, &session->slots_seen);
         thread_add(recorder, slot, process, tracee->tid);
-        note_thread(&session->slots[slot], tracee->tid);
+        note_thread(&session->slots[slot], tracee);
         chunk_salvage(recorder, slot,
                       &(struct sky_event){SKY_EVENT_GAP, sky_now(), .gap.reason = SKY_GAP_DETACHED},
                       1);

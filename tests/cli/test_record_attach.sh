@@ -9,7 +9,7 @@ eventually test -e ready
 handlers=$(grep -E '^Sig(Cgt|Ign)' "/proc/$program/status")
 
 assert_detached() {
-    assert_eq "$(trace_info threads)" 3 "threads"
+    assert_eq "$(trace_info threads)" 5 "threads"
     assert_eq "$(executed early)" 0 "instructions from before attaching"
     (($(executed middle) > 0)) || fail "the running code is not in the trace"
     assert_eq "$(grep -E '^Sig(Cgt|Ign)' "/proc/$program/status")" "$handlers" "handlers"

@@ -20,7 +20,7 @@ assert_eq "$(executed late)" 6001 "instructions just before the program killed i
 serve
 kill -KILL "$program"
 assert_job_ends "$job" 137
-assert_eq "$(executed early) $(trace_info threads)" "2001 3" "trace after SIGKILL of the program"
+assert_eq "$(executed early) $(trace_info threads)" "2001 5" "trace after SIGKILL of the program"
 
 # Ctrl-C goes to the whole process group.
 serve

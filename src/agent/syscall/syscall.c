@@ -4,11 +4,27 @@
 #include <linux/sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <time.h>
 
 #include "agent/code/watch.h"
 #include "agent/log/flow.h"
 #include "agent/runtime/entry.h"
 #include "agent/signal/signal.h"
+
+/*
+ * Running our handler has made the kernel forget how long the call had left, so it starts again.
+ * A sleeper that asks for the time left in a place of its own expects EINTR, and then loses none.
+ */
+static long resume_after_kick(struct thread *thread, const uint64_t call[7])
+{
+    uint64_t number = call[0];
+    if (number == SYS_restart_syscall && thread->slot->interrupted_call)
+        number = thread->regs.gpr[RAX] = thread->slot->interrupted_call;
+    const uint64_t *times = number == SYS_nanosleep ? call + 1 : call + 3;
+    bool relative_sleep =
+        number == SYS_nanosleep || (number == SYS_clock_nanosleep && !(call[2] & TIMER_ABSTIME));
+    return relative_sleep && times[1] && times[1] != times[0] ? -EINTR : SYSCALL_RESTART;
+}
 
 long syscall_pass(struct thread *thread, const uint64_t call[7])
 {
@@ -16,7 +32,9 @@ long syscall_pass(struct thread *thread, const uint64_t call[7])
     long result = guest_syscall(call);
     flow_run(thread);
     /* The program has had no signal that would explain an interruption. */
-    return result == -EINTR && thread->kicked && !thread->pending_count ? SYSCALL_RESTART : result;
+    if (result == -EINTR && thread->kicked && !thread->pending_count)
+        return resume_after_kick(thread, call);
+    return result;
 }
 
 bool syscall_begin_atomic(struct thread *thread)

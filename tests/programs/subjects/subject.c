@@ -5,6 +5,7 @@
 
 #include <elf.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 
 static volatile bool stopping;
 
@@ -86,7 +87,17 @@ static void sleep_in_read(void)
     CHECK(read(wake_up[0], &byte, 1) == 1);
 }
 
-/* Three threads and a timer run until SIGTERM. Creates the file "ready" once they do. */
+static void sleep_in_poll(void)
+{
+    CHECK(poll(&(struct pollfd){.fd = wake_up[0], .events = POLLIN}, 1, 1000000) == 1);
+}
+
+static void sleep_long(void)
+{
+    CHECK(sleep(1000) == 0);
+}
+
+/* Five threads and a timer run until SIGTERM. Creates the file "ready" once they do. */
 static void serve(void)
 {
     CHECK(pipe(wake_up) == 0);
@@ -95,11 +106,19 @@ static void serve(void)
     set_timer(5000);
     early(1000);
     pthread_t sleeper = start_thread(sleep_in_read);
+    /* Nothing of the program's own interrupts these two. */
+    sigset_t all, usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    pthread_t poller = start_thread(sleep_in_poll);
+    start_thread(sleep_long);
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
     pthread_t worker = start_thread(compute);
     int ready = creat("ready.new", 0644);
     CHECK(dprintf(ready, "%d\n", getpid()) > 0 && rename("ready.new", "ready") == 0);
     compute();
-    CHECK(write(wake_up[1], "x", 1) == 1);
+    CHECK(write(wake_up[1], "xx", 2) == 2);
+    join(poller);
     join(worker);
     join(sleeper);
     late(3000);
