@@ -41,5 +41,6 @@ struct sky_call_stack {
      * position plus this; while it is parked, this alone. */
     uint64_t clock;
     uint64_t context; /* the address that its stack pointer was last loaded from, or 0 */
+    uint64_t home_sp; /* where it left off to make a call on another stack, or 0 */
     bool unsure;      /* outer frames may be missing */
 };

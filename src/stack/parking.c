@@ -29,7 +29,8 @@ static void leave_bucket(struct sky_parking *parking, struct sky_parked *parked)
 void sky_parking_take(struct sky_parking *parking, struct sky_parked *parked,
                       struct sky_call_stack *stack)
 {
-    leave_bucket(parking, parked);
+    if (!parked->displaced)
+        leave_bucket(parking, parked);
     if (sky_parking_by_context(parking, parked->stack.context) == parked)
         sky_map_remove(&parking->by_context, parked->stack.context);
     *(parked->older ? &parked->older->newer : &parking->oldest) = parked->newer;
@@ -49,7 +50,14 @@ static void forget(struct sky_parking *parking, struct sky_parked *parked)
 int sky_parking_add(struct sky_parking *parking, struct sky_call_stack *stack, uint64_t sp)
 {
     struct sky_parked *earlier = sky_parking_near(parking, sp, 0, 0);
-    if (earlier)
+    if (earlier && sky_parking_by_context(parking, earlier->stack.context) == earlier) {
+        leave_bucket(parking, earlier);
+        earlier->displaced = true;
+    } else if (earlier) {
+        forget(parking, earlier);
+    }
+    earlier = sky_parking_by_context(parking, stack->context);
+    if (earlier && earlier->displaced)
         forget(parking, earlier);
     while (parking->frames > SKY_MAX_PARKED_FRAMES)
         forget(parking, parking->oldest);
@@ -60,7 +68,8 @@ int sky_parking_add(struct sky_parking *parking, struct sky_call_stack *stack, u
         free(parked);
         return sky_fail_nomem();
     }
-    *parked = (struct sky_parked){*stack, sp, (void *)(uintptr_t)*head, parking->newest, NULL};
+    *parked =
+        (struct sky_parked){*stack, sp, false, (void *)(uintptr_t)*head, parking->newest, NULL};
     *head = (uintptr_t)parked;
     *(parking->newest ? &parking->newest->newer : &parking->oldest) = parked;
     parking->newest = parked;

@@ -13,6 +13,7 @@ enum {
 struct sky_parked {
     struct sky_call_stack stack;
     uint64_t sp;
+    bool displaced;               /* another has been parked at `sp`: it has moved, or is dead */
     struct sky_parked *neighbour; /* in its bucket */
     struct sky_parked *older, *newer;
 };
@@ -25,7 +26,8 @@ struct sky_parking {
     bool used; /* a stack has been parked at some time */
 };
 
-/* Takes `stack` over and leaves it empty. One that was parked at `sp` before is forgotten. */
+/* Takes `stack` over and leaves it empty. One that was at `sp` is then known only by its context.
+ */
 int sky_parking_add(struct sky_parking *parking, struct sky_call_stack *stack, uint64_t sp);
 /* Moves a parked stack into `stack`, which must be empty. */
 void sky_parking_take(struct sky_parking *parking, struct sky_parked *parked,

@@ -7,7 +7,13 @@ enum {
 
 /* What is kept in a block's user words. */
 struct block_note {
-    struct sky_spot target; /* of a direct branch, as of `generation` */
+    union {
+        struct sky_spot target; /* of a direct branch, as of `generation` */
+        struct {
+            uint16_t before,
+                after; /* of an indirect jump: bytes of its function around the block */
+        } reach;
+    };
     uint32_t generation;
     uint16_t branch_offset;
     uint16_t crossing; /* the instruction at which it runs into another function, or 0 */
@@ -32,6 +38,18 @@ static struct sky_spot spot_at(struct sky_routines *routines, const struct sky_b
     return spot;
 }
 
+static void note_reach(struct sky_routines *routines, struct sky_block *block)
+{
+    struct sky_location location;
+    if (sky_symbols_locate(routines->symbols, block->space, block->generation, block->address,
+                           &location) < 0 ||
+        location.function->kind == SKY_FUNCTION_UNKNOWN || location.function->module == SKY_NONE ||
+        !location.remaining)
+        return;
+    note_of(block)->reach.before = SKY_MIN(location.offset, UINT16_MAX);
+    note_of(block)->reach.after = SKY_MIN(location.remaining - 1, UINT16_MAX);
+}
+
 static unsigned watch_block(void *context, struct sky_block *block)
 {
     struct sky_routines *routines = context;
@@ -52,6 +70,8 @@ static unsigned watch_block(void *context, struct sky_block *block)
     note->call_length = block->fall_through - block->address - note->branch_offset;
     if (direct)
         note->target = spot_at(routines, block, block->target);
+    if (note->kind == SKY_MOVE_INDIRECT_JUMP)
+        note_reach(routines, block);
     if (block->branch != SKY_BRANCH_JUMP || !direct || note->target.routine != last)
         note->leaves |= SKY_WATCH_TAKEN;
     if ((block->branch == SKY_BRANCH_NONE || (block->flags & SKY_INSN_CONDITIONAL)) &&
@@ -71,7 +91,7 @@ void sky_scanner_begin(struct sky_scanner *scanner)
 {
     scanner->position = sky_cursor_place(scanner->cursor).position;
     scanner->space = SKY_NONE;
-    scanner->between_segments = true;
+    scanner->between_segments = scanner->may_follow_switch = true;
 }
 
 /* Starts the cue at `position`, and returns it. The caller has made room. */
@@ -109,8 +129,9 @@ static inline struct sky_cue *add_move(struct sky_scanner *scanner, struct sky_c
     cue->spot = note->target;
     cue->kind = note->kind;
     cue->call_length = note->call_length;
-    if (SKY_UNLIKELY(note->generation != scanner->generation))
+    if (note->kind == SKY_MOVE_INDIRECT_JUMP || note->generation != scanner->generation)
         cue->spot = (struct sky_spot){0};
+    scanner->may_follow_switch &= note->kind == SKY_MOVE_JUMP;
     return cue + 1;
 }
 
@@ -154,7 +175,7 @@ static struct sky_cue *add_event(struct sky_scanner *scanner, struct sky_cue *cu
                                  const struct sky_step *step, struct sky_arena *arena)
 {
     const struct sky_event *event = step->event;
-    scanner->between_segments = true;
+    scanner->between_segments = scanner->may_follow_switch = true;
     if (event->kind == SKY_EVENT_TIME)
         return add_cue(scanner, cue, step->position,
                        (struct sky_cue){.kind = SKY_CUE_TIME, .target = event->time});
@@ -169,6 +190,15 @@ static struct sky_cue *add_event(struct sky_scanner *scanner, struct sky_cue *cu
         copy->data = memcpy((char *)(copy + 1) + chain_size, event->data, event->data_size);
     return add_cue(scanner, cue, step->position,
                    (struct sky_cue){.kind = SKY_CUE_EVENT, .event = copy});
+}
+
+/* A switch statement or an interpreter's dispatch: frequent, and nothing to the tracker. */
+static inline bool stays_in_function(const struct sky_scanner *scanner, const struct sky_step *step)
+{
+    const struct block_note *note = note_of(step->block);
+    return note->kind == SKY_MOVE_INDIRECT_JUMP && !scanner->may_follow_switch &&
+           step->next - step->block->address + note->reach.before <=
+               (uint32_t)note->reach.before + note->reach.after;
 }
 
 static int add_steps(struct sky_scanner *scanner, struct sky_script *script,
@@ -191,7 +221,7 @@ static int add_steps(struct sky_scanner *scanner, struct sky_script *script,
         else if (SKY_UNLIKELY(scanner->between_segments || !step->taken || step->ends_segment ||
                               note_of(step->block)->crossing))
             cue = add_block(scanner, cue, step);
-        else
+        else if (!stays_in_function(scanner, step))
             cue = add_move(scanner, cue, step);
         if (!cue)
             return sky_fail_nomem();

@@ -43,6 +43,7 @@ struct sky_scanner {
     uint64_t position;
     uint32_t space, generation;
     bool between_segments;
+    bool may_follow_switch; /* the next move may be the one that settles a stack switch */
 };
 
 /* The cursor is then fit only for this scanner. Neither is owned. */

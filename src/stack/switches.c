@@ -99,6 +99,8 @@ static struct sky_parked *nearer_than_running(const struct sky_tracker *tracker,
 {
     const struct sky_switch *load = &tracker->load;
     uint64_t running = sky_distance(load->old_sp, load->new_sp);
+    if (tracker->stack.home_sp)
+        running = SKY_MIN(running, sky_distance(tracker->stack.home_sp, load->new_sp));
     struct sky_parked *parked =
         sky_parking_near(tracker->parking, load->new_sp, reach, SAVED_BELOW);
     return parked && sky_distance(parked->sp, load->new_sp) < running ? parked : NULL;
@@ -118,6 +120,8 @@ static int settle_call(struct sky_tracker *tracker)
     struct sky_parked *parked = nearer_than_running(tracker, SAVED_BELOW);
     if (parked && SKY_VEC_LAST(&parked->stack.frames).routine == switcher)
         return exchange(tracker, parked);
+    if (sky_distance(tracker->load.old_sp, tracker->load.new_sp) >= MIN_STACK_SIZE)
+        tracker->stack.home_sp = tracker->load.old_sp;
     return 0;
 }
 
@@ -134,18 +138,16 @@ static int resume(struct sky_tracker *tracker, struct sky_parked *parked,
 /* Returns 1 if the move resumes a parked stack. */
 static int try_parked(struct sky_tracker *tracker, const struct sky_move *move)
 {
-    struct sky_parked *parked = nearer_than_running(tracker, SAVED_ABOVE);
-    if (parked) {
-        size_t reach = sky_distance(parked->sp, tracker->load.new_sp) / MIN_FRAME_SIZE + 4;
-        long depth = landing_depth(tracker, &parked->stack, move, reach);
-        if (depth >= 0)
-            return resume(tracker, parked, move, depth);
-    }
-    if (sky_distance(tracker->load.old_sp, tracker->load.new_sp) < MIN_STACK_SIZE)
-        return 0;
-    /* Go moves stacks: then only the context tells which one this is. */
-    parked = sky_parking_by_context(tracker->parking, tracker->load.context);
-    long depth = parked ? sky_frames_find_return(&parked->stack, move->target, 1) : -1;
+    /* Go moves stacks, even to where another was: only the context tells which one this is.
+     * Switchers that return do not move them, and may keep one stack's state where another's was.
+     */
+    struct sky_parked *parked = sky_parking_by_context(tracker->parking, tracker->load.context);
+    long depth = parked && move->kind != SKY_MOVE_RETURN
+                     ? sky_frames_find_return(&parked->stack, move->target, 1)
+                     : -1;
+    if (depth < 0 && (parked = nearer_than_running(tracker, SAVED_ABOVE)))
+        depth = landing_depth(tracker, &parked->stack, move,
+                              sky_distance(parked->sp, tracker->load.new_sp) / MIN_FRAME_SIZE + 4);
     return depth < 0 ? 0 : resume(tracker, parked, move, depth);
 }
 
@@ -160,6 +162,8 @@ int sky_switch_settle(struct sky_tracker *tracker, struct sky_move *move)
     int resumed = try_parked(tracker, move);
     if (resumed)
         return resumed;
+    if (sky_distance(tracker->stack.home_sp, tracker->load.new_sp) <= SAVED_BELOW)
+        tracker->stack.home_sp = 0;
 
     uint64_t distance = sky_distance(tracker->load.old_sp, tracker->load.new_sp);
     long depth = landing_depth(tracker, &tracker->stack, move, distance / MIN_FRAME_SIZE + 4);

@@ -49,7 +49,7 @@ int sky_frames_push_root(struct sky_tracker *tracker, uint64_t pc)
     else
         root.flags = SKY_FRAME_INHERITED;
     /* The dynamic linker jumps to the program, and is no caller of it. */
-    if (!spot.is_entry || !tracker->pc)
+    if (!tracker->pc && !tracker->stack.unsure)
         root.flags |= SKY_FRAME_PASSING;
     return sky_frames_push(tracker, root);
 }

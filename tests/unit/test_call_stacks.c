@@ -268,6 +268,23 @@ static void a_chain_at_the_end_reaches_back_to_the_start(void **state)
     check();
 }
 
+static void a_frame_from_before_the_flow_can_bind_lazily(void **state)
+{
+    (void)state;
+    begin_at(entry('b') + 9);
+    event((struct sky_event){SKY_EVENT_GAP, .gap.reason = SKY_GAP_DROPPED});
+    expect("ab");
+    jump(entry(STUB));
+    jump(entry('p'));
+    jump_through_pointer(entry('r'));
+    load_stack_pointer(0x70000, 0x72000, 0);
+    jump_through_pointer(entry('f'));
+    expect("abf");
+    return_to(entry('a') + 9);
+    expect("a");
+    check();
+}
+
 static void a_moved_stack_is_known_by_its_context(void **state)
 {
     (void)state;
@@ -279,10 +296,38 @@ static void a_moved_stack_is_known_by_its_context(void **state)
     load_stack_pointer(0x1ff00, 0x10000, 0xbbb);
     return_to(in_m);
     expect("m");
+    /* Another takes its place, and waits at the same point. */
+    in_m = call('s');
+    load_stack_pointer(0x10000, 0x20000, 0xccc);
+    jump_through_pointer(entry('h'));
+    jump(entry('g'));
+    call('y');
+    load_stack_pointer(0x1ff00, 0x10000, 0xbbb);
+    return_to(in_m);
     call('s');
     load_stack_pointer(0x10000, 0x90000, 0xaaa);
     jump_through_pointer(in_g);
     expect("g");
+    check();
+}
+
+static void a_call_on_another_stack_comes_back(void **state)
+{
+    (void)state;
+    begin_at(entry('m'));
+    call('f');
+    call('y');
+    load_stack_pointer(0x10000, 0x10800, 0);
+    return_to(entry('g'));
+    call('f');
+    uint64_t in_f = call('s');
+    load_stack_pointer(0x10700, 0x90000, 0);
+    uint64_t in_s = call('w');
+    expect("gfsw");
+    return_to(in_s);
+    load_stack_pointer(0x90000, 0x10700, 0);
+    return_to(in_f);
+    expect("gf");
     check();
 }
 
@@ -399,7 +444,9 @@ int main(void)
         cmocka_unit_test(a_handler_can_inject_a_call),
         cmocka_unit_test(a_chain_at_the_start_seeds_the_stack),
         cmocka_unit_test(a_chain_at_the_end_reaches_back_to_the_start),
+        cmocka_unit_test(a_frame_from_before_the_flow_can_bind_lazily),
         cmocka_unit_test(a_moved_stack_is_known_by_its_context),
+        cmocka_unit_test(a_call_on_another_stack_comes_back),
         cmocka_unit_test(random_fibres_match_a_model),
         cmocka_unit_test(senseless_flows_lose_no_instruction),
         cmocka_unit_test(quantiles_are_within_their_stated_error),

@@ -1,6 +1,7 @@
 #include "analysis/calls/chain.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -34,10 +35,10 @@ static void print_frame(struct sky_out *out, size_t number, const struct sky_cha
                         const struct sky_source *source, bool inlined)
 {
     sky_out_printf(out, "#%-3zu ", number);
-    if (inlined || link->function->module_name[0] == '\0')
-        sky_out_repeat(out, ' ', 20);
-    else
-        sky_out_printf(out, "%#18" PRIx64 "  ", link->address);
+    char address[24] = "";
+    if (!inlined && link->function->module_name[0])
+        snprintf(address, sizeof address, "0x%" PRIx64, link->address);
+    sky_out_printf(out, "%18s  ", address);
     sky_out_safe(out, source->function);
     if (source->file) {
         sky_out_text(out, " at ");

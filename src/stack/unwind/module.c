@@ -6,6 +6,7 @@
 struct session {
     pid_t pid;
     struct sky_unwound_thread *thread;
+    struct user_regs_struct registers;
     bool past_first_frame;
 };
 
@@ -36,9 +37,23 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *co
            sizeof *word;
 }
 
+/* After a call through a bad pointer there is no code to unwind, but the return address is on top.
+ */
+static void skip_missing_code(struct session *session)
+{
+    struct user_regs_struct *r = &session->registers;
+    Dwarf_Word word;
+    if (read_word(NULL, r->rip & ~7ULL, &word, session) || !session->thread->capacity ||
+        !read_word(NULL, r->rsp, &word, session))
+        return;
+    session->thread->chain[session->thread->size++] = word;
+    r->rip = word - 1;
+    r->rsp += sizeof word;
+}
+
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-    const struct user_regs_struct *r = &((struct session *)context)->thread->registers;
+    const struct user_regs_struct *r = &((struct session *)context)->registers;
     /* In the order of the x86-64 psABI's DWARF numbers. */
     const Dwarf_Word values[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
                                  r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
@@ -74,7 +89,8 @@ int sky_unwind_with_libdw(pid_t pid, struct sky_unwound_thread *threads, size_t 
         result =
             sky_fail(SKY_ERR_SYSTEM, "cannot read the modules of process %d to unwind it", pid);
     for (size_t i = 0; result == 0 && i < count; i++) {
-        session = (struct session){pid, &threads[i], false};
+        session = (struct session){pid, &threads[i], threads[i].registers, false};
+        skip_missing_code(&session);
         /* It also fails at the outermost frame of many a sound stack. */
         (void)dwfl_getthread_frames(dwfl, pid, add_frame, &session);
     }
