@@ -2,6 +2,7 @@
 # Shared by the benchmarks of exports and of data addresses. Source it after bench/lib.sh.
 # shellcheck disable=SC2154 # bench/lib.sh sets what is not set here.
 
+# shellcheck disable=SC2034 # The benchmarks use it.
 command=()
 
 # load_workload NAME: prepares its inputs and sets the array `command`.

@@ -1,4 +1,5 @@
 #include "cli/import.h"
+#include "format/reader.h"
 
 struct cli_entry *cli_importers;
 
@@ -11,6 +12,17 @@ static const struct cli_option options[] = {
     CLI_OUTPUT(&opt.output, "Write the trace here (default trace.sky)"),
     CLI_END,
 };
+
+void cli_note_imported(const char *output)
+{
+    struct sky_trace *trace;
+    if (strcmp(output, "-") == 0 || sky_trace_open(output, &trace) < 0)
+        return; /* it went to a pipe or a device */
+    const char *why = sky_trace_incomplete(trace);
+    cli_note("wrote %s to %s%s%s", sky_human_size(sky_trace_file_size(trace)).text, output,
+             why ? "; incomplete: " : "", why ? why : "");
+    sky_trace_close(trace);
+}
 
 static int run(int argc, char **argv)
 {

@@ -13,3 +13,6 @@ struct cli_importer {
 };
 
 extern struct cli_entry *cli_importers;
+
+/* Says that the trace has been written, and why it is incomplete if it is. */
+void cli_note_imported(const char *output);

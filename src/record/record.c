@@ -160,7 +160,7 @@ static int open_output(struct recorder *recorder)
         sky_writer_property(recorder->writer, "clock", "calls");
     /* Data addresses come so fast that zstd at its usual level would set the pace. */
     if (options->agent.data)
-        sky_writer_set_level(recorder->writer, -12);
+        sky_writer_set_level(recorder->writer, -30);
     return sky_namer_open(recorder->writer, &recorder->namer);
 }
 

@@ -43,3 +43,19 @@ assert_lacks "$(<records)" other
 xz -dc trace.xz | cmp - plain
 gzip -dc trace.gz | cmp - plain
 assert_fails 1 "no instructions" skytrace export true.sky --to champsim --from 1G -o plain
+
+# With --mem, the records have the accesses that dump shows.
+skytrace record --mem -o kinds.sky -- ./kinds
+assert_eq "$(skytrace export kinds.sky --to champsim -o kinds.trace 2>&1)" "" "warnings"
+"$read_champsim" <kinds.trace | grep -oE '(load|store)=[0-9a-f]+' | sort >ours
+skytrace dump kinds.sky | grep -oE '(read|write) 8 at 0x[0-9a-f]+' |
+    sed 's/read 8 at 0x/load=/; s/write 8 at 0x/store=/' | sort >expected
+assert_eq "$(wc -l <ours)" 8 "accesses"
+assert_same_file ours expected
+
+# The recipe for phases: the weights add up, and each trace is as long as its table says.
+"$ROOT/examples/champsim-phases" phases 40000 10000 ls / >/dev/null
+assert_eq "$(awk 'NR > 1 { sum += $2 } END { printf "%.4f", sum }' phases/phases.tsv)" 1.0000 "weights"
+while read -r trace _ warm_up length; do
+    assert_eq "$(xz -dc "phases/$trace" | wc -c)" $((64 * (warm_up + length))) "size of $trace"
+done < <(tail -n +2 phases/phases.tsv)

@@ -35,6 +35,16 @@ assert_contains "$listing" "overflow"
 assert_eq "$(skytrace info snapshot.sky --json | jq .complete)" false
 assert_eq "$(skytrace hist snapshot.sky --json | jq .total)" "$(cat clean/expected.? | wc -l)"
 
+# One source in a buffer of its own, and the same packets from an ETE.
+cp -r clean bare
+sed -i 's/trace.bin/bare.bin/; s/=coresight/=source_data/; /ETM_1/d' bare/trace.ini
+for type in ETM4 ETE; do
+    sed -i "s/^type=.*/type=$type/" bare/etm_0.ini
+    skytrace import --from etm bare -o bare.sky
+    our_addresses bare.sky 1 >ours
+    assert_same_file ours clean/expected.0
+done
+
 # As people save them: a title, CRLF, capitals, blank lines, comments, spaces and UTF-16.
 saved="my capture é"
 cp -r clean "$saved"
@@ -52,6 +62,7 @@ refuses() {
     assert_fails 1 "$3" skytrace import --from etm bad -o saved.sky
 }
 refuses etm_0.ini '/TRCIDR0/d' "etm_0.ini has no TRCIDR0"
+refuses etm_0.ini '/regs/a TRCIDR8=16' "trace speculation"
 refuses etm_1.ini 's/0x11/0x10/' "cannot be told apart"
 refuses cpu_0.ini 's/0x400000/40000g/' "line 8: '40000g' is not a number"
 refuses cpu_0.ini 's|code.bin|../clean/code.bin|' "outside the snapshot folder"

@@ -5,7 +5,7 @@ source "$(dirname "$0")/lib.sh"
 # shellcheck source=tests/interchange/lib.sh
 source "$ROOT/tests/interchange/lib.sh"
 need_module pt_import
-need perf
+need perf gcc
 
 assert_same_as_perf() {
     perf_addresses "$1"
@@ -27,6 +27,17 @@ assert_eq "$(skytrace hist trace.sky --json | jq '.rows[] | select(.name == "ker
 skytrace export trace.sky --to perf -o again.data
 assert_same_as_perf again.data
 assert_contains "$(perf script -i again.data --itrace=i1i -F ip,sym)" kernel_entry
+
+# The kernel's code comes from a file, which was linked for another address.
+"$BUILD/tests/make_pt" without-kernel-code
+echo '.globl _start; .type _start, @function; _start: xchg %ax, %ax; nop; nop; sysretq' |
+    gcc -nostdlib -static -x assembler - -Wa,--noexecstack -o vmlinux
+skytrace import --from perf perf.data --kernel vmlinux -o trace.sky
+our_addresses trace.sky 100 >ours
+assert_same_file ours perf.100
+skytrace import --from perf perf.data -o partial.sky
+assert_contains "$(skytrace dump partial.sky --thread 100)" "missing code"
+"$BUILD/tests/make_pt"
 
 # One program's file has gone: the other's instructions stay.
 rm second.elf

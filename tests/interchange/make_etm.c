@@ -3,6 +3,7 @@
  * folder. Each of two cores meets an interrupt, code that is not in the image, and an overflow.
  *
  *     code.bin, trace.bin   for a snapshot; the trace ids are 0x10 and 0x11
+ *     bare.bin              core 0's packets, without frames
  *     code.elf, perf.data   the same under perf, where the cores run threads 100 and 101
  *     expected.0, .1        the addresses that ran
  */
@@ -154,6 +155,7 @@ int main(int argc, char **argv)
         }
     }
     capture_save("code.bin", code, sizeof code);
+    capture_save("bare.bin", cores[0].start, cores[0].size);
     capture_save("trace.bin", trace.start, trace.size);
     capture_save_elf("code.elf", EM_AARCH64, code, sizeof code);
     make_perf(&trace);

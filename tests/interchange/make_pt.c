@@ -2,6 +2,8 @@
  * Writes perf.data into the current folder as `perf record -e intel_pt//` would on two CPUs. The
  * processes 100 and 200 have different code at one address, and swap CPUs at each time slice. In
  * each slice they call into kernel code, which is patched halfway. One slice overflows.
+ *
+ * With an argument the kernel's code is left out, and only the address of its text is given.
  */
 #include <elf.h>
 
@@ -62,7 +64,7 @@ static void put_poke(struct capture *capture, uint16_t old_size, const char *new
     sky_out_discard(&body);
 }
 
-static void put_code(struct capture *capture)
+static void put_programs(struct capture *capture)
 {
     for (uint32_t i = 0; i < 2; i++) {
         const char *path = i ? "second.elf" : "first.elf";
@@ -70,6 +72,20 @@ static void put_code(struct capture *capture)
         capture->pid = capture->tid = 100 * (i + 1);
         capture_program(capture, path, BASE);
     }
+}
+
+static void put_kernel_address(struct capture *capture)
+{
+    struct {
+        uint32_t pid, tid;
+        uint64_t address, size, offset;
+        char path[24];
+    } mapping = {UINT32_MAX, 0, KERNEL, 0x1000, KERNEL, "[kernel.kallsyms]_text"};
+    capture_record(capture, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &mapping, sizeof mapping);
+}
+
+static void put_kernel_code(struct capture *capture)
+{
     struct {
         uint64_t address;
         uint32_t size;
@@ -81,13 +97,15 @@ static void put_code(struct capture *capture)
     put_poke(capture, 0, kernel, sizeof kernel);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argv;
     /* The counter ticks twice a nanosecond; there are switch records; the buffers are per CPU. */
     const uint64_t info[] = {CAPTURE_PMU, 1, 1, 0, 1, CONFIG_TSC, 1 << 11, 2, 0, 1};
     struct capture capture = {.time = 1};
     capture_info(&capture, 1, info, SKY_COUNT_OF(info));
-    put_code(&capture);
+    put_programs(&capture);
+    (argc > 1 ? put_kernel_address : put_kernel_code)(&capture);
     uint64_t offsets[2] = {0};
     for (unsigned slice = 1; slice <= SLICES; slice++) {
         for (capture.cpu = 0; capture.cpu < 2; capture.cpu++) {

@@ -26,13 +26,20 @@ static int import_samples(struct sky_perf_file *file, const char *output)
     return 0;
 }
 
+static int import_hardware(struct sky_perf_file *file, const char *output)
+{
+    SKY_TRY(sky_import_auxtrace(file, &hardware, output));
+    cli_note_imported(output);
+    return 0;
+}
+
 static int convert(const char *input, const char *output)
 {
     struct sky_perf_file file;
 
     SKY_TRY(sky_perf_file_open(&file, input));
 
-    int result = file.has_auxtrace && !samples.event ? sky_import_auxtrace(&file, &hardware, output)
+    int result = file.has_auxtrace && !samples.event ? import_hardware(&file, output)
                                                      : import_samples(&file, output);
 
     sky_perf_file_close(&file);

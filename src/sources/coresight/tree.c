@@ -192,22 +192,29 @@ int etm_tree_add(struct etm_tree *tree, const struct etm_unit *unit, struct mach
     if (r[ETM_TRCIDR8])
         return sky_fail(SKY_ERR_UNSUPPORTED,
                         "trace units that trace speculation (TRCIDR8 is not 0) are not supported");
-    /* From ETMv4.4 on, the decoder must know branches with pointer authentication. */
-    bool is_recent = (r[ETM_TRCIDR1] >> 4 & 0xf) >= 4;
-    ocsd_etmv4_cfg etm = {r[ETM_TRCIDR0],    r[ETM_TRCIDR1],     r[ETM_TRCIDR2],
-                          r[ETM_TRCIDR8],    r[ETM_TRCIDR9],     r[ETM_TRCIDR10],
-                          r[ETM_TRCIDR11],   r[ETM_TRCIDR12],    r[ETM_TRCIDR13],
-                          r[ETM_TRCCONFIGR], r[ETM_TRCTRACEIDR], is_recent ? ARCH_AA64 : ARCH_V8,
-                          profile_CortexA};
-    ocsd_ete_cfg ete = {r[ETM_TRCIDR0],     r[ETM_TRCIDR1],    r[ETM_TRCIDR2],
-                        r[ETM_TRCIDR8],     r[ETM_TRCDEVARCH], r[ETM_TRCCONFIGR],
-                        r[ETM_TRCTRACEIDR], ARCH_AA64,         profile_CortexA};
+    /* OpenCSD decodes ETE as version 5 of ETM, and lets us see the packets only under that name. */
+    uint32_t version = unit->is_ete
+                           ? (r[ETM_TRCDEVARCH] >> 8 & 0xf0) | (r[ETM_TRCDEVARCH] >> 16 & 0xf)
+                           : r[ETM_TRCIDR1] >> 4 & 0xff;
+    ocsd_etmv4_cfg config = {
+        .reg_idr0 = r[ETM_TRCIDR0],
+        .reg_idr1 = (r[ETM_TRCIDR1] & ~0xff0U) | version << 4,
+        .reg_idr2 = r[ETM_TRCIDR2],
+        .reg_idr9 = r[ETM_TRCIDR9],
+        .reg_idr10 = r[ETM_TRCIDR10],
+        .reg_idr11 = r[ETM_TRCIDR11],
+        .reg_idr12 = r[ETM_TRCIDR12],
+        .reg_idr13 = r[ETM_TRCIDR13],
+        .reg_configr = r[ETM_TRCCONFIGR],
+        .reg_traceidr = r[ETM_TRCTRACEIDR],
+        /* From ETMv4.4 on, there are branches with pointer authentication. */
+        .arch_ver = version >= 0x44 ? ARCH_AA64 : ARCH_V8,
+        .core_prof = profile_CortexA,
+    };
     *tree_source(tree, id) = (struct etm_source){.present = true, .thread = thread};
-    SKY_TRY(tree_check(
-        ocsd_dt_create_decoder(
-            tree->handle, unit->is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
-            OCSD_CREATE_FLG_FULL_DECODER, unit->is_ete ? (void *)&ete : (void *)&etm, &id),
-        "decode a trace source"));
+    SKY_TRY(tree_check(ocsd_dt_create_decoder(tree->handle, OCSD_BUILTIN_DCD_ETMV4I,
+                                              OCSD_CREATE_FLG_FULL_DECODER, &config, &id),
+                       "decode a trace source"));
     return tree_check(ocsd_dt_attach_packet_callback(tree->handle, id, OCSD_C_API_CB_PKT_MON,
                                                      tree_vet_packet, NULL),
                       "watch packets");
