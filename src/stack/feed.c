@@ -1,6 +1,7 @@
 #include "stack/feed.h"
 
 #include "base/progress.h"
+#include "stack/frames.h"
 
 /* Small enough for a script to stay in the processor's cache. */
 enum {
@@ -51,15 +52,39 @@ static inline struct sky_move move_of(const struct sky_cue *cue)
                              cue->spot};
 }
 
+/* A short way to what sky_tracker_move() does for plain calls and returns, also through a stub. */
+static inline int make_move(struct sky_tracker *tracker, const struct sky_cue *cue)
+{
+    const struct sky_frame *top = sky_frames_top(tracker);
+    struct sky_entrance call = {cue->site,         cue->target,    cue->site + cue->call_length,
+                                cue->spot.routine, SKY_FRAME_CALL, sky_frames_stub_flag(cue->spot)};
+    if (SKY_LIKELY(!tracker->load.pending)) {
+        if (cue->kind == SKY_MOVE_RETURN && top->kind == SKY_FRAME_CALL &&
+            cue->target == top->return_address)
+            return sky_frames_pop(tracker);
+        if (cue->kind == SKY_MOVE_CALL && cue->spot.is_entry)
+            return sky_frames_push(tracker, call);
+        if (cue->kind == SKY_MOVE_INDIRECT_JUMP && cue->spot.is_entry &&
+            top->kind == SKY_FRAME_CALL && top->flags == SKY_FRAME_STUB &&
+            top->routine != call.routine) {
+            call.site = top->site;
+            call.return_address = top->return_address;
+            tracker->stack.frames.count--;
+            return sky_frames_push(tracker, call);
+        }
+    }
+    struct sky_move move = move_of(cue);
+    return sky_tracker_move(tracker, &move);
+}
+
 /* Nearly all cues are moves within a segment. */
 static int run_moves(struct sky_feed *feed)
 {
     const struct sky_cue *cue = feed->cue, *end = feed->end;
     uint64_t position = feed->position, edge = feed->edge;
     for (; cue < end && cue->kind < SKY_CUE_ADVANCE && position + cue->advance < edge; cue++) {
-        struct sky_move move = move_of(cue);
         feed->tracker.position = position += cue->advance;
-        SKY_TRY(sky_tracker_move(&feed->tracker, &move));
+        SKY_TRY(make_move(&feed->tracker, cue));
     }
     feed->cue = cue;
     feed->position = position;

@@ -104,6 +104,14 @@ static inline int sky_frames_push(struct sky_tracker *tracker, struct sky_entran
     return sky_frames_tell_enter(tracker, frame, !(how.flags & SKY_FRAME_INHERITED));
 }
 
+/* Pops a frame that has no tail calls below it. */
+static inline int sky_frames_pop(struct sky_tracker *tracker)
+{
+    int result = sky_frames_tell_leave(tracker, sky_frames_top(tracker), true);
+    tracker->stack.frames.count--;
+    return result;
+}
+
 static inline uint8_t sky_frames_stub_flag(struct sky_spot spot)
 {
     return spot.role == SKY_ROLE_PLT || spot.role == SKY_ROLE_THUNK ? SKY_FRAME_STUB : 0;

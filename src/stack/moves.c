@@ -160,7 +160,5 @@ int sky_tracker_move(struct sky_tracker *tracker, struct sky_move *move)
     if (SKY_UNLIKELY(top->kind == SKY_FRAME_TAIL))
         return sky_frames_unwind(
             tracker, sky_frames_run_start(&tracker->stack, tracker->stack.frames.count - 1), true);
-    int result = sky_frames_tell_leave(tracker, top, true);
-    tracker->stack.frames.count--;
-    return result;
+    return sky_frames_pop(tracker);
 }

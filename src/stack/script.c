@@ -19,6 +19,7 @@ struct block_note {
     uint16_t crossing; /* the instruction at which it runs into another function, or 0 */
     uint8_t kind;      /* of its move when it is taken */
     uint8_t call_length;
+    bool indirect;
     uint8_t leaves; /* the exits that may change the stack: enum sky_watch */
 } __attribute__((may_alias));
 
@@ -30,12 +31,18 @@ static struct block_note *note_of(struct sky_block *block)
 }
 
 /* If a lookup fails the spot stays zero, and the tracker meets the same failure and reports it. */
+static inline struct sky_spot spot_in(struct sky_routines *routines, uint32_t space,
+                                      uint32_t generation, uint64_t address)
+{
+    struct sky_spot spot = {0};
+    (void)sky_routines_find(routines, space, generation, address, &spot);
+    return spot;
+}
+
 static struct sky_spot spot_at(struct sky_routines *routines, const struct sky_block *block,
                                uint64_t address)
 {
-    struct sky_spot spot = {0};
-    (void)sky_routines_find(routines, block->space, block->generation, address, &spot);
-    return spot;
+    return spot_in(routines, block->space, block->generation, address);
 }
 
 static void note_reach(struct sky_routines *routines, struct sky_block *block)
@@ -68,6 +75,7 @@ static unsigned watch_block(void *context, struct sky_block *block)
                  : direct                             ? SKY_MOVE_JUMP
                                                       : SKY_MOVE_INDIRECT_JUMP;
     note->call_length = block->fall_through - block->address - note->branch_offset;
+    note->indirect = !direct;
     if (direct)
         note->target = spot_at(routines, block, block->target);
     if (note->kind == SKY_MOVE_INDIRECT_JUMP)
@@ -129,8 +137,9 @@ static inline struct sky_cue *add_move(struct sky_scanner *scanner, struct sky_c
     cue->spot = note->target;
     cue->kind = note->kind;
     cue->call_length = note->call_length;
-    if (note->kind == SKY_MOVE_INDIRECT_JUMP || note->generation != scanner->generation)
-        cue->spot = (struct sky_spot){0};
+    if (note->kind != SKY_MOVE_RETURN &&
+        (note->indirect || note->generation != scanner->generation))
+        cue->spot = spot_in(scanner->routines, scanner->space, scanner->generation, step->next);
     scanner->may_follow_switch &= note->kind == SKY_MOVE_JUMP;
     return cue + 1;
 }
