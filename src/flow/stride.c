@@ -9,7 +9,7 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define FOR_EACH_LANE(lane, count)                                                                 \
-    _Pragma("GCC unroll 4") for (unsigned lane = 0; lane < (count); lane++)
+    _Pragma("GCC unroll 4") for (unsigned(lane) = 0; (lane) < (count); (lane)++)
 
 enum purpose {
     SKIP,

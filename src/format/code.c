@@ -29,6 +29,8 @@ struct line {
 };
 
 struct sky_code {
+    struct sky_trace *trace;
+    size_t charged;
     uint32_t space, users;
     struct sky_code *parent;
     uint32_t parent_generation, parent_targets;
@@ -172,11 +174,27 @@ bool sky_code_target(const struct sky_code *code, uint32_t id, uint64_t *address
     return *address != LOST_TARGET;
 }
 
+/* Charges in large steps, for `size` bytes in all. */
+static int code_charge(struct sky_code *code, size_t size)
+{
+    enum {
+        STEP = 1 << 14
+    };
+    if (size <= code->charged)
+        return 0;
+    if (sky_trace_charge(code->trace, size + STEP - code->charged) < 0)
+        return sky_fail(SKY_ERR_LIMIT, "cannot load the trace's code: %s", sky_error_message());
+    code->charged = size + STEP;
+    return 0;
+}
+
 static int code_add_version(struct sky_code *code, struct line *line, struct version version)
 {
     if (code->versions.count >= MAX_VERSIONS)
         return sky_fail(SKY_ERR_LIMIT, "the code of an address space is past the limit of %d MiB",
                         SKY_MAX_CODE >> 20);
+    SKY_TRY(code_charge(code, code->versions.count * sizeof version +
+                                  code->targets.count * sizeof(uint64_t)));
     version.line = line - code->lines.items;
     version.fresh = 0;
     line->newest = code->versions.count;
@@ -276,9 +294,10 @@ static int code_apply_pieces(struct sky_code *code, struct pieces *pieces)
     return code_link_history(code);
 }
 
-static int code_read_pieces(struct sky_trace *trace, const struct sky_record *record,
+static int code_read_pieces(struct sky_code *code, const struct sky_record *record,
                             struct sky_payload *payload, struct pieces *pieces)
 {
+    struct sky_trace *trace = code->trace;
     struct sky_input streams[2];
     struct sky_range range = {0};
     SKY_TRY(sky_trace_read(trace, record, payload, streams));
@@ -291,6 +310,8 @@ static int code_read_pieces(struct sky_trace *trace, const struct sky_record *re
             return sky_fail(SKY_ERR_LIMIT,
                             "the code of an address space is past the limit of %d MiB",
                             SKY_MAX_CODE >> 20);
+        SKY_TRY(code_charge(code, pieces->bytes.size + bytes.size +
+                                      pieces->list.count * sizeof(struct piece)));
         SKY_TRY(SKY_VEC_PUSH(&pieces->list, (struct piece){range, pieces->bytes.size}));
         sky_buffer_append(&pieces->bytes, bytes.data, bytes.size);
         if (pieces->bytes.failed)
@@ -314,6 +335,7 @@ static int code_read_targets(struct sky_trace *trace, const struct sky_record *r
         address += sky_input_signed(&streams[0]);
         if (streams[0].failed || sky_code_target_count(code) >= SKY_MAX_TARGETS)
             return sky_fail(SKY_ERR_DAMAGED, "it is malformed");
+        SKY_TRY(code_charge(code, code->targets.count * sizeof address));
         SKY_TRY(SKY_VEC_PUSH(&code->targets, address));
     }
     return 0;
@@ -330,7 +352,7 @@ static int code_read_records(struct sky_trace *trace, struct sky_code *code,
     count = sky_trace_records(trace, SKY_RECORD_CODE, code->space, &records);
     for (size_t i = 0; i < count; i++)
         SKY_TRY(sky_trace_tolerate(trace, &records[i],
-                                   code_read_pieces(trace, &records[i], payload, pieces)));
+                                   code_read_pieces(code, &records[i], payload, pieces)));
     return code_apply_pieces(code, pieces);
 }
 
@@ -350,6 +372,7 @@ void sky_code_free(struct sky_code *code)
 {
     if (!code)
         return;
+    code->trace->charged -= code->charged;
     sky_map_free(&code->line_index);
     SKY_VEC_FREE(&code->lines);
     SKY_VEC_FREE(&code->versions);
@@ -365,7 +388,8 @@ static int code_load(struct sky_trace *trace, uint32_t index, struct sky_code **
     struct sky_code *code = calloc(1, sizeof *code);
     if (!code)
         return sky_fail_nomem();
-    *code = (struct sky_code){.space = index,
+    *code = (struct sky_code){.trace = trace,
+                              .space = index,
                               .users = 1,
                               .parent_generation = space->parent_generation,
                               .parent_targets = space->parent_targets};

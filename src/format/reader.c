@@ -12,6 +12,12 @@
 
 #define MAX_CHUNK_INSTRUCTIONS (1ULL << 40)
 
+/* The memory for tables, names and code: this much, and so many times the size of the file. */
+enum {
+    BASE_MEMORY = 256 << 20,
+    MAX_EXPANSION = 64
+};
+
 void sky_trace_damaged(struct sky_trace *trace, const char *format, ...)
 {
     pthread_mutex_lock(&trace->lock);
@@ -23,6 +29,16 @@ void sky_trace_damaged(struct sky_trace *trace, const char *format, ...)
         trace->damaged = true;
     }
     pthread_mutex_unlock(&trace->lock);
+}
+
+int sky_trace_charge(struct sky_trace *trace, size_t size)
+{
+    if ((trace->charged += size) <= BASE_MEMORY + MAX_EXPANSION * trace->size)
+        return 0;
+    trace->charged -= size;
+    return sky_fail(SKY_ERR_DAMAGED,
+                    "it expands past the limit of %d MiB plus %d times the file's size",
+                    BASE_MEMORY >> 20, MAX_EXPANSION);
 }
 
 static int reader_check_header(const struct sky_trace *trace, const char *path)
@@ -207,7 +223,8 @@ const char *sky_trace_incomplete(const struct sky_trace *trace)
 const char *sky_trace_property(const struct sky_trace *trace, const char *key)
 {
     int id = sky_intern_find(&trace->property_keys, key, strlen(key));
-    return id < 0 ? NULL : trace->property_values.items[id];
+    return id < 0 || (size_t)id >= trace->property_values.count ? NULL
+                                                                : trace->property_values.items[id];
 }
 
 const char *sky_trace_property_key(const struct sky_trace *trace, uint32_t index)

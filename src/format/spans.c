@@ -5,7 +5,8 @@
 #include "format/trace.h"
 
 enum {
-    MAX_SPANS = 1 << 23
+    MAX_SPANS = 1 << 23,
+    SPAN_MEMORY = 64 /* bytes, with its mapping or name */
 };
 
 /* Sorted by start, the array is a balanced tree: the middle of each part is its root. */
@@ -84,6 +85,7 @@ static int spans_read(struct sky_trace *trace, const struct sky_record *record,
         struct sky_bytes text = is_mapping ? (struct sky_bytes){0} : sky_input_blob(&streams[1]);
         if (streams[0].failed || streams[1].failed)
             return sky_fail(SKY_ERR_DAMAGED, "it is malformed");
+        SKY_TRY(sky_trace_charge(trace, SPAN_MEMORY + text.size));
         if (is_mapping) {
             module = module < trace->modules.count ? module : SKY_NONE;
             SKY_TRY(spans_add_mapping(spans, (struct sky_mapping){range.start, range.size, offset,
@@ -103,6 +105,7 @@ static int spans_inherit(struct sky_trace *trace, enum sky_record_kind kind,
                          const struct sky_space *space, struct sky_spans *spans)
 {
     const struct sky_spans *parent = spans_get(trace, kind, space->parent);
+    SKY_TRY(sky_trace_charge(trace, (parent->mappings.count + parent->names.count) * SPAN_MEMORY));
     SKY_VEC_EACH(mapping, &parent->mappings)
         if (mapping->generation <= space->parent_generation)
             SKY_TRY(spans_add_mapping(spans, *mapping));
@@ -169,7 +172,8 @@ static const struct sky_spans *spans_get(struct sky_trace *trace, enum sky_recor
         return slot ? *slot : &empty;
     struct sky_spans *spans = calloc(1, sizeof *spans), *none = NULL;
     if (!spans || spans_load(trace, kind, owner, spans) < 0)
-        sky_trace_damaged(trace, "there is not enough memory for its names and mappings");
+        sky_trace_damaged(trace, "names or mappings are missing: %s",
+                          spans ? sky_error_message() : "out of memory");
     if (spans && !atomic_compare_exchange_strong(slot, &none, spans))
         sky_spans_free(spans);
     return spans ? *slot : &empty;

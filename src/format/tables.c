@@ -3,13 +3,14 @@
 
 #include "format/trace.h"
 
-/* Objects are numbered in order, so only damage skips numbers; and no more of them than the file
- * has bytes. This keeps a small file from claiming much memory. */
-static int tables_check(const struct sky_trace *trace, uint32_t index, size_t count)
+/* Objects are numbered in order, so only lost records skip numbers. */
+static int tables_check(struct sky_trace *trace, uint32_t index, size_t count)
 {
     if (index >= SKY_MAX_OBJECTS || index > count + trace->size / SKY_RECORD_HEADER_SIZE)
         return sky_fail(SKY_ERR_DAMAGED, "it names object %u, which the trace cannot have", index);
-    return 0;
+    return index < count
+               ? 0
+               : sky_trace_charge(trace, (index + 1 - count) * sizeof(struct sky_trace_module));
 }
 
 static int tables_need_process(struct sky_trace *trace, uint32_t process)
@@ -50,6 +51,7 @@ static int tables_need_module(struct sky_trace *trace, uint32_t module)
 
 static int tables_text(struct sky_trace *trace, struct sky_bytes bytes, const char **text)
 {
+    SKY_TRY(sky_trace_charge(trace, bytes.size + sizeof *text));
     const char *copy = bytes.size ? sky_arena_copy(&trace->arena, bytes.data, bytes.size) : "";
     if (!copy)
         return sky_fail_nomem();
@@ -123,6 +125,7 @@ static int tables_module(struct sky_trace *trace, struct sky_input *input)
     module->build_id_size = id.size;
 
     size_t count = sky_input_bounded(input, SKY_MIN(input->left, UINT16_MAX));
+    SKY_TRY(sky_trace_charge(trace, (count + 1) * sizeof(struct sky_load)));
     struct sky_load *loads = sky_arena_alloc(&trace->arena, (count + 1) * sizeof *loads);
     if (!loads)
         return sky_fail_nomem();
@@ -139,9 +142,11 @@ static int tables_module(struct sky_trace *trace, struct sky_input *input)
 static int tables_property(struct sky_trace *trace, struct sky_input *input)
 {
     struct sky_bytes key = sky_input_blob(input);
+    SKY_TRY(sky_trace_charge(trace, key.size + sizeof(struct sky_trace_module)));
     int id = sky_intern(&trace->property_keys, key.data, strnlen(key.data, key.size));
     SKY_TRY(id);
     SKY_TRY(SKY_VEC_EXTEND(&trace->property_values, (size_t)id + 1));
+    trace->property_values.items[id] = "";
     return tables_text(trace, sky_input_blob(input), &trace->property_values.items[id]);
 }
 

@@ -38,6 +38,7 @@ struct sky_trace {
     uint64_t size;
     bool growing; /* a writer still has the file */
     struct sky_arena arena;
+    _Atomic uint64_t charged; /* bytes of memory */
 
     SKY_VEC(struct sky_record) records; /* by kind, owner, sequence and offset */
     SKY_VEC(struct sky_trace_chunk) chunks;
@@ -63,6 +64,10 @@ void sky_trace_damaged(struct sky_trace *trace, const char *format, ...) SKY_PRI
 /* Turns a SKY_ERR_DAMAGED from reading `record` into remembered damage and 0; passes on the rest.
  */
 int sky_trace_tolerate(struct sky_trace *trace, const struct sky_record *record, int status);
+
+/* Accounts for memory that the file's contents take, since a small file can expand to any size.
+ * Past the limit it returns SKY_ERR_DAMAGED, and charges nothing. */
+int sky_trace_charge(struct sky_trace *trace, size_t size);
 
 /* Returns the number of records of this kind and owner, which start at `*first`. */
 size_t sky_trace_records(const struct sky_trace *trace, enum sky_record_kind kind, uint32_t owner,

@@ -210,6 +210,27 @@ static void test_a_growing_file_is_private_and_not_packed(void **state)
     assert_ok(sky_writer_close(writer, NULL));
 }
 
+static void test_a_small_file_cannot_take_much_memory(void **state)
+{
+    (void)state;
+    enum {
+        SIZE = 48 << 20
+    };
+    struct sky_trace *trace;
+    struct sky_builder *builder;
+    struct sky_writer *writer = start_trace(&builder);
+    char *zeros = calloc(1, SIZE);
+    for (uint64_t i = 0; i < 6; i++)
+        assert_ok(sky_writer_code(writer, 0, 0, i * SIZE, zeros, SIZE));
+    free(zeros);
+    assert_ok(sky_builder_close(builder));
+    assert_ok(sky_writer_close(writer, NULL));
+    assert_ok(sky_trace_open(scratch, &trace));
+    assert_int_equal(sky_trace_read_code(trace, 0, 0, 0, &(char){0}, 1), 0);
+    assert_non_null(strstr(sky_trace_damage(trace), "expands past the limit"));
+    sky_trace_close(trace);
+}
+
 /* A limit on file size fails writes as a full disk does. */
 static void test_a_full_disk(void **state)
 {
@@ -246,6 +267,7 @@ int main(void)
         cmocka_unit_test(test_a_bad_chunk_costs_only_itself),
         cmocka_unit_test(test_an_aborted_writer_spares_the_old_file),
         cmocka_unit_test(test_a_growing_file_is_private_and_not_packed),
+        cmocka_unit_test(test_a_small_file_cannot_take_much_memory),
         cmocka_unit_test(test_a_full_disk),
     };
     return cmocka_run_group_tests(tests, make_files, NULL);
