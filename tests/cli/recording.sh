@@ -124,7 +124,7 @@ background() {
 end_recording_test() {
     local group
     for group in "${started_jobs[@]}"; do
-        kill -KILL -- "-$group" 2>/dev/null || true
+        { kill -KILL -- "-$group" && wait "$group"; } 2>/dev/null || true
     done
     rm -rf "$SCRATCH"
 }
