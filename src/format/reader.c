@@ -33,7 +33,7 @@ void sky_trace_damaged(struct sky_trace *trace, const char *format, ...)
 
 int sky_trace_charge(struct sky_trace *trace, size_t size)
 {
-    if ((trace->charged += size) <= BASE_MEMORY + MAX_EXPANSION * trace->size)
+    if (atomic_fetch_add(&trace->charged, size) + size <= BASE_MEMORY + MAX_EXPANSION * trace->size)
         return 0;
     trace->charged -= size;
     return sky_fail(SKY_ERR_DAMAGED,
