@@ -60,7 +60,7 @@ static void write_site(struct sky_report *report, const struct sky_site *site,
                        struct sky_source *last)
 {
     const struct sky_query *query = report->query;
-    sky_out_hex(&report->text, site->location.link_address);
+    sky_out_hex(&report->text, site->address);
     sky_report_text(report, NULL);
     sky_report_integer(report, NULL, site->amount.count);
     bool has_rate = (site->flags & SKY_INSN_CONDITIONAL) && !report->tree.sampled;

@@ -20,6 +20,13 @@ function makeLane(thread) {
   return { name: thread.name, slices, rows };
 }
 
+// The deepest row that calls fill to a good part: above it, deep programs show little.
+function lastBusyRow(lane) {
+  const filled = new Array(lane.rows).fill(0);
+  for (const slice of lane.slices) filled[slice.depth] += slice.length;
+  return filled.findLastIndex((length) => length > 0.3 * filled[0]);
+}
+
 function paintLane(canvas, lane, x, axis) {
   const width = x.range()[1];
   const height = lane.rows * SLICE_HEIGHT;
@@ -98,7 +105,6 @@ function drawTimeline() {
     draw();
   });
   canvases.each(function (lane) {
-    const busyDepth = d3.median(lane.slices, (slice) => slice.depth);
-    this.parentNode.scrollTop = (busyDepth + 4) * SLICE_HEIGHT - this.parentNode.clientHeight;
+    this.parentNode.scrollTop = (lastBusyRow(lane) + 7) * SLICE_HEIGHT - this.parentNode.clientHeight;
   });
 }
