@@ -18,8 +18,12 @@ assert_matches "$(functions_at --at 0)" "^(probe_bottom )?$outer .*_start$"
 pid=$!
 trap 'kill $pid; rm -rf "$SCRATCH"' EXIT
 until (($(cut -d' ' -f14 "/proc/$pid/stat") > 1)); do sleep 0.01; done
-skytrace record --pid $pid --duration 50ms 2>errors || {
-    grep -qiE 'not permitted|ptrace_scope' errors || fail "$(cat errors)"
-    skip "attaching is not permitted here"
-}
+# On a busy machine the program may get no turn during a short recording.
+for duration in 20ms 200ms 2s 10s; do
+    skytrace record --pid $pid --duration $duration 2>errors || {
+        grep -qiE 'not permitted|ptrace_scope' errors || fail "$(cat errors)"
+        skip "attaching is not permitted here"
+    }
+    (($(skytrace info trace.sky --json 2>/dev/null | jq .instructions) == 0)) || break
+done
 assert_matches "$(functions_at --at 0)" "^(probe_bottom )?$outer .*_start$"
