@@ -48,9 +48,10 @@ table() {
     printf '%-12s' ''
     printf '%12s' "$@"
     echo
-    awk '{ print; fflush(); columns = NF; for (i = 2; i <= NF; i++) sum[i] += log($i) }
+    tee "$scratch/rows"
+    awk '{ columns = NF; for (i = 2; i <= NF; i++) sum[i] += log($i) }
         END { if (NR < 2) exit
               printf "%-12s", "geomean"
               for (i = 2; i <= columns; i++) printf "%12.3f", exp(sum[i] / NR)
-              print "" }'
+              print "" }' "$scratch/rows"
 }
