@@ -11,9 +11,15 @@ enum {
 };
 
 static const struct toy_plan plans[] = {
-    {1, SKY_ARCH_X86_64, 3, 40, 60000, 40},      {2, SKY_ARCH_X86_64, 2, 400, 150000, 300},
-    {3, SKY_ARCH_X86_64, 1, 6000, 200000, 2000}, {4, SKY_ARCH_SPARC64, 3, 40, 60000, 40},
-    {5, SKY_ARCH_SPARC64, 2, 600, 150000, 400},  {6, SKY_ARCH_X86_64, 3, 20, 5, 2},
+    {1, SKY_ARCH_X86_64, 3, 40, 60000, 40, true},
+    {2, SKY_ARCH_X86_64, 2, 400, 150000, 300, true},
+    {3, SKY_ARCH_X86_64, 1, 6000, 200000, 2000, true},
+    {4, SKY_ARCH_SPARC64, 3, 40, 60000, 40, true},
+    {5, SKY_ARCH_SPARC64, 2, 600, 150000, 400, true},
+    {6, SKY_ARCH_X86_64, 3, 20, 5, 2, true},
+    /* Many chunks of one space with no change between them, which lanes count together. */
+    {7, SKY_ARCH_X86_64, 3, 300, 300000, 100, false},
+    {8, SKY_ARCH_SPARC64, 2, 300, 150000, 100, false},
 };
 
 /* The raw trace and the packed one of a plan. */

@@ -13,7 +13,7 @@
 #include "toy.h"
 #include "unit.h"
 
-static const struct toy_plan plan = {11, SKY_ARCH_X86_64, 2, 40, 2500, 30};
+static const struct toy_plan plan = {11, SKY_ARCH_X86_64, 2, 40, 2500, 30, true};
 static struct toy toy;
 static struct sky_buffer files[2]; /* raw and packed */
 static const char *scratch;

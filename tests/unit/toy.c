@@ -185,7 +185,7 @@ static void thread_step(struct machine *machine, struct thread *thread)
 static void thread_disturb(struct machine *machine, struct thread *thread)
 {
     unsigned choice = pick(machine, 16);
-    if (choice < 8) {
+    if (choice < 8 && machine->plan->rewrites) {
         cell_invent(machine, (thread->cell + pick(machine, 8)) % machine->plan->cells);
         return;
     }

@@ -18,6 +18,7 @@ struct toy_plan {
     unsigned cells;      /* the size of the program */
     uint64_t length;     /* instructions, in all threads */
     unsigned event_rate; /* one instruction in this many meets a signal, a rewrite or an exec */
+    bool rewrites;       /* false keeps the code fixed */
 };
 
 struct toy_insn {
