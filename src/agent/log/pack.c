@@ -37,6 +37,8 @@ INLINE void packer_add(struct packer *packer, uint64_t bits, unsigned count)
     uint64_t low = packer->bits | bits << packer->bit_count;
     uint64_t high = bits >> 1 >> (63 - packer->bit_count);
     unsigned total = packer->bit_count + count;
+    /* The recorder's core has read these lines last, and taking them back is slow. */
+    __asm__("prefetchw 1024(%0); prefetchw 2048(%1)" : : "r"(packer->outcomes), "r"(packer->targets));
     *(loose_word *)packer->outcomes = low;
     packer->outcomes += total / 8;
     packer->bits = total >= 64 ? high : low >> (total & 56);
