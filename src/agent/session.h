@@ -177,7 +177,7 @@ struct slot {
 
     struct request request;
 
-    /* A byte per branch and the bytes of target ids, in order; log[0] is not used. */
+    /* A byte per branch and the bytes of target ids, in order. */
     _Alignas(4096) uint8_t log[LOG_SIZE];
     uint8_t guard[LOG_GUARD_SIZE];
 };

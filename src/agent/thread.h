@@ -54,6 +54,7 @@ struct thread {
     struct slot *slot;
     uint32_t slot_index, tid;
     struct progress progress;
+    uint32_t flushes;
     uint64_t last_stamp, chunk_time;
 
     _Atomic bool in_cache;

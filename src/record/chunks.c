@@ -92,8 +92,8 @@ static void salvage_log(struct salvage *salvage, struct slot *slot)
                            progress->outcomes,
                            progress->target_bytes,
                            NULL};
-    while (job.end > 1 && !slot->log[job.end - 1])
-        job.end--;
+    while (job.size && !slot->log[job.size - 1])
+        job.size--;
     if (!slot->packing)
         pack_plain(&job);
     progress->outcomes = job.outcome_count;

@@ -15,7 +15,7 @@ void data_pack(struct thread *thread, enum pack_path path, struct pack_job *job)
     uint8_t *values = recorder_chunk(thread->progress.chunk)->targets + DATA_TARGETS_SIZE;
     if (!progress->value_bytes && log->model.last_tag)
         memset(&log->model, 0, sizeof log->model);
-    struct values_job work = {log, job->end, values + progress->value_bytes};
+    struct values_job work = {log, job->size, values + progress->value_bytes};
     if (path == PACK_AVX512)
         values_encode_avx512(&work);
     else

@@ -10,7 +10,7 @@ enum {
     TARGET_RESERVE = LOG_SIZE + 2 * PACK_SLACK,
     CONTROL_RESERVE = 4 * SKY_SEGMENT_ROOM + 4 * SKY_EVENT_ROOM,
 
-    STAMP_INTERVAL = 200000, /* nanoseconds */
+    FLUSHES_PER_STAMP = 32,
     /* A slow thread's chunk is written after this long, in case the recorder is killed. */
     CHUNK_TIME = 500000000,
     /* Counts are published this often, so that little is lost to a SIGKILL. */
@@ -37,7 +37,7 @@ static uint8_t *flow_log_bytes(const struct thread *thread)
 /* What r11 holds when the log is empty. */
 static uint64_t flow_log_start(const struct thread *thread)
 {
-    return space.options.data ? DATA_LOG_OFFSET : (uint64_t)thread->slot->log;
+    return (space.options.data ? DATA_LOG_OFFSET : (uint64_t)thread->slot->log) - 1;
 }
 
 static void flow_publish(struct thread *thread)
@@ -48,12 +48,12 @@ static void flow_publish(struct thread *thread)
     atomic_store_explicit(&slot->current, next, memory_order_release);
 }
 
-static void flow_pack(struct thread *thread, size_t end)
+static void flow_pack(struct thread *thread, size_t size)
 {
     struct progress *progress = &thread->progress;
     union chunk *chunk = recorder_chunk(progress->chunk);
     struct pack_job job = {.log = flow_log_bytes(thread),
-                           .end = SKY_MIN(end, LOG_SIZE),
+                           .size = SKY_MIN(size, LOG_SIZE),
                            .outcomes = chunk->outcomes,
                            .targets = chunk->targets,
                            .outcome_count = progress->outcomes,
@@ -66,9 +66,9 @@ static void flow_pack(struct thread *thread, size_t end)
     else
         call_saving_xmm(pack_path == PACK_BMI2 ? pack_bmi2 : pack_plain, &job);
     /* Taken branches store nothing, so they can move the pointer into the guard. */
-    if (end > LOG_SIZE) {
-        memset(job.outcomes + (job.outcome_count + 7) / 8, 0, (end - LOG_SIZE) / 8 + 1);
-        job.outcome_count += end - LOG_SIZE;
+    if (size > LOG_SIZE) {
+        memset(job.outcomes + (job.outcome_count + 7) / 8, 0, (size - LOG_SIZE) / 8 + 1);
+        job.outcome_count += size - LOG_SIZE;
     }
     progress->outcomes = job.outcome_count;
     progress->target_bytes = job.target_bytes;
@@ -83,13 +83,13 @@ static void flow_empty_log(struct thread *thread)
         thread->log = 0;
         return;
     }
-    size_t end = thread->log + 1 - flow_log_start(thread);
-    if (end == 1)
+    size_t size = thread->log - flow_log_start(thread);
+    if (!size)
         return;
     if (thread->progress.recording && flow_is_written(thread))
-        flow_pack(thread, end);
+        flow_pack(thread, size);
     else
-        memset(flow_log_bytes(thread), 0, SKY_MIN(end, LOG_SIZE));
+        memset(flow_log_bytes(thread), 0, SKY_MIN(size, LOG_SIZE));
     thread->log = flow_log_start(thread);
 }
 
@@ -245,9 +245,8 @@ void flow_flush(struct thread *thread)
         thread->attention = 1;
     if (!flow_is_written(thread))
         return;
-    uint64_t now = clock_now();
-    if (now - thread->last_stamp >= STAMP_INTERVAL || !flow_has_room(&thread->progress, 0))
-        flow_event(thread, &(struct sky_event){.kind = SKY_EVENT_TIME, .time = now});
+    if (++thread->flushes % FLUSHES_PER_STAMP == 0 || !flow_has_room(&thread->progress, 0))
+        flow_event(thread, &(struct sky_event){.kind = SKY_EVENT_TIME, .time = clock_now()});
     flow_retire_old_chunk(thread);
 }
 
@@ -264,7 +263,7 @@ void flow_log(struct thread *thread, const uint8_t *bytes, size_t size)
     bool full = thread->log >= flow_limit(thread);
     if (full)
         flow_empty_log(thread);
-    memcpy(flow_log_bytes(thread) + (thread->log - flow_log_start(thread)) + 1, bytes, size);
+    memcpy(flow_log_bytes(thread) + (thread->log - flow_log_start(thread)), bytes, size);
     thread->log += size;
     if (full)
         flow_flush(thread);

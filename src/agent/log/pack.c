@@ -9,52 +9,60 @@ typedef short __attribute__((vector_size(16))) word_vector;
 
 #define INLINE static inline __attribute__((always_inline))
 
+#define EACH_LINE(each, job)                                                                       \
+    for (uint8_t *each = ((struct pack_job *)(job))->log,                                          \
+                 *end = (each) + ((struct pack_job *)(job))->size;                                 \
+         (each) < end; (each) += 64)
+
 struct packer {
     uint8_t *outcomes, *targets;
-    uint64_t bits; /* those of the unfinished byte at `outcomes` */
-    unsigned bit_count;
+    uint64_t bits; /* those of the unfinished word at `outcomes` */
+    uint64_t bit_count;
+    const uint64_t *skipped;
+    size_t skipped_step;
 };
 
 INLINE struct packer packer_open(const struct pack_job *job)
 {
-    struct packer packer = {.outcomes = job->outcomes + job->outcome_count / 8,
+    static const uint64_t none;
+    struct packer packer = {.outcomes = job->outcomes + (size_t)job->outcome_count / 64 * 8,
                             .targets = job->targets + job->target_bytes,
-                            .bit_count = job->outcome_count % 8};
-    packer.bits = *packer.outcomes & ((1U << packer.bit_count) - 1);
+                            .bit_count = job->outcome_count % 64,
+                            .skipped = job->skipped ? job->skipped : &none,
+                            .skipped_step = job->skipped != NULL};
+    packer.bits = *(loose_word *)packer.outcomes & ((1UL << packer.bit_count) - 1);
     return packer;
 }
 
+/* Whole lines have been packed: the unused end of the last has gone in as outcomes of 0. */
 INLINE void packer_close(const struct packer *packer, struct pack_job *job)
 {
-    *packer->outcomes = (uint8_t)packer->bits;
-    job->outcome_count = (uint32_t)(packer->outcomes - job->outcomes) * 8 + packer->bit_count;
+    *(loose_word *)packer->outcomes = packer->bits;
+    job->outcome_count =
+        (packer->outcomes - job->outcomes) * 8 + packer->bit_count - -job->size % 64;
     job->target_bytes = (uint32_t)(packer->targets - job->targets);
 }
 
-/* Appends up to 64 bits, without a branch. */
-INLINE void packer_add(struct packer *packer, uint64_t bits, unsigned count)
+/* Appends up to 64 bits. Whether they fill the word cannot be predicted, so there is no branch. */
+INLINE void packer_add(struct packer *packer, uint64_t bits, uint64_t count)
 {
-    uint64_t low = packer->bits | bits << packer->bit_count;
-    uint64_t high = bits >> 1 >> (63 - packer->bit_count);
-    unsigned total = packer->bit_count + count;
+    uint64_t high = bits >> 1 >> (~packer->bit_count & 63), total = packer->bit_count + count;
     /* The recorder's core has read these lines last, and taking them back is slow. */
-    __asm__("prefetchw 1024(%0); prefetchw 2048(%1)" : : "r"(packer->outcomes), "r"(packer->targets));
-    *(loose_word *)packer->outcomes = low;
-    packer->outcomes += total / 8;
-    packer->bits = total >= 64 ? high : low >> (total & 56);
-    packer->bit_count = total % 8;
+    __asm__("prefetchw 1024(%0); prefetchw 2048(%1)"
+            :
+            : "r"(packer->outcomes), "r"(packer->targets));
+    packer->bits |= bits << packer->bit_count;
+    *(loose_word *)packer->outcomes = packer->bits;
+    __asm__("cmp $64, %2; cmovae %1, %0" : "+r"(packer->bits) : "r"(high), "r"(total) : "cc");
+    packer->outcomes += total / 64 * 8;
+    packer->bit_count = total % 64;
 }
 
-INLINE uint64_t pack_skipped(const struct pack_job *job, size_t offset)
+INLINE uint64_t packer_next_skipped(struct packer *packer)
 {
-    return job->skipped ? job->skipped[offset / 64] : 0;
-}
-
-/* Which of the 64 bytes at `offset` belong to the log. */
-INLINE uint64_t pack_valid(const struct pack_job *job, size_t offset)
-{
-    uint64_t valid = job->end - offset < 64 ? (1UL << (job->end - offset)) - 1 : UINT64_MAX;
-    return offset ? valid : valid & ~1UL;
+    uint64_t skipped = *packer->skipped;
+    packer->skipped += packer->skipped_step;
+    return skipped;
 }
 
 /* Gathers the top and the bottom bit of 64 bytes. */
@@ -80,14 +88,12 @@ INLINE __attribute__((target("sse2"))) void pack_clear(uint8_t *line)
 
 __attribute__((target("sse2"))) void pack_plain(void *job)
 {
-    struct pack_job work = *(struct pack_job *)job;
-    struct packer packer = packer_open(&work);
-    for (size_t offset = 0; offset < work.end; offset += 64) {
-        uint8_t *line = work.log + offset;
-        uint64_t tops, bits, valid = pack_valid(&work, offset);
+    struct packer packer = packer_open(job);
+    EACH_LINE(line, job) {
+        uint64_t tops, bits;
         pack_masks(line, &tops, &bits);
-        unsigned count = 64 - __builtin_clzl(valid | 1), removed = 0;
-        for (uint64_t rest = tops | !offset | pack_skipped(&work, offset); rest;
+        unsigned removed = 0;
+        for (uint64_t rest = tops | packer_next_skipped(&packer); rest;
              rest &= rest - 1, removed++) {
             unsigned index = __builtin_ctzl(rest);
             uint64_t below = (1UL << (index - removed)) - 1;
@@ -95,7 +101,7 @@ __attribute__((target("sse2"))) void pack_plain(void *job)
             *packer.targets = line[index];
             packer.targets += line[index] >> 7;
         }
-        packer_add(&packer, bits, count - removed);
+        packer_add(&packer, bits, 64 - removed);
         pack_clear(line);
     }
     packer_close(&packer, job);
@@ -103,13 +109,11 @@ __attribute__((target("sse2"))) void pack_plain(void *job)
 
 __attribute__((target("sse2,bmi2,popcnt"))) void pack_bmi2(void *job)
 {
-    struct pack_job work = *(struct pack_job *)job;
-    struct packer packer = packer_open(&work);
-    for (size_t offset = 0; offset < work.end; offset += 64) {
-        uint8_t *line = work.log + offset;
+    struct packer packer = packer_open(job);
+    EACH_LINE(line, job) {
         uint64_t tops, bottoms;
         pack_masks(line, &tops, &bottoms);
-        uint64_t outcomes = pack_valid(&work, offset) & ~(tops | pack_skipped(&work, offset));
+        uint64_t outcomes = ~(tops | packer_next_skipped(&packer));
         packer_add(&packer, __builtin_ia32_pext_di(bottoms, outcomes),
                    __builtin_popcountl(outcomes));
         if (tops) {
@@ -125,16 +129,16 @@ __attribute__((target("sse2,bmi2,popcnt"))) void pack_bmi2(void *job)
     packer_close(&packer, job);
 }
 
-/* In assembly, so that only the three registers that it saves are touched. */
+/* In assembly, so that only the registers that it saves are touched. */
 __attribute__((target("bmi2,popcnt"))) void pack_avx512(void *job)
 {
-    struct pack_job work = *(struct pack_job *)job;
-    struct packer packer = packer_open(&work);
-    uint8_t saved[2][64];
+    struct packer packer = packer_open(job);
+    uint8_t saved[3][64];
     uint64_t saved_mask;
-    __asm__ volatile("vmovdqu64 %%zmm30, %0; vmovdqu64 %%zmm31, %1; kmovq %%k7, %2"
-                     : "=m"(saved[0]), "=m"(saved[1]), "=r"(saved_mask));
-    for (size_t offset = 0; offset < work.end; offset += 64) {
+    __asm__ volatile("vmovdqu64 %%zmm29, %0; vmovdqu64 %%zmm30, %1; vmovdqu64 %%zmm31, %2\n"
+                     "kmovq %%k7, %3; vpxord %%zmm29, %%zmm29, %%zmm29"
+                     : "=m"(saved[0]), "=m"(saved[1]), "=m"(saved[2]), "=r"(saved_mask));
+    EACH_LINE(line, job) {
         uint64_t tops, bottoms;
         __asm__ volatile("vmovdqa64 (%[line]), %%zmm30\n"
                          "vpsllw $7, %%zmm30, %%zmm31\n"
@@ -144,19 +148,19 @@ __attribute__((target("bmi2,popcnt"))) void pack_avx512(void *job)
                          "kmovq %%k7, %[tops]\n"
                          "vpcompressb %%zmm30, %%zmm31%{%%k7%}\n"
                          "vmovdqu64 %%zmm31, (%[targets])\n"
-                         "vpxord %%zmm31, %%zmm31, %%zmm31\n"
-                         "vmovdqa64 %%zmm31, (%[line])"
+                         "vmovdqa64 %%zmm29, (%[line])"
                          : [tops] "=&r"(tops), [bottoms] "=&r"(bottoms)
-                         : [line] "r"(work.log + offset), [targets] "r"(packer.targets)
+                         : [line] "r"(line), [targets] "r"(packer.targets)
                          : "memory");
-        uint64_t outcomes = pack_valid(&work, offset) & ~(tops | pack_skipped(&work, offset));
+        uint64_t outcomes = ~(tops | packer_next_skipped(&packer));
         packer_add(&packer, __builtin_ia32_pext_di(bottoms, outcomes),
                    __builtin_popcountl(outcomes));
         packer.targets += __builtin_popcountl(tops);
     }
-    __asm__ volatile("vmovdqu64 %0, %%zmm30; vmovdqu64 %1, %%zmm31; kmovq %2, %%k7"
+    __asm__ volatile("vmovdqu64 %0, %%zmm29; vmovdqu64 %1, %%zmm30; vmovdqu64 %2, %%zmm31\n"
+                     "kmovq %3, %%k7"
                      :
-                     : "m"(saved[0]), "m"(saved[1]), "r"(saved_mask));
+                     : "m"(saved[0]), "m"(saved[1]), "m"(saved[2]), "r"(saved_mask));
     packer_close(&packer, job);
 }
 

@@ -15,8 +15,8 @@ enum {
 };
 
 struct pack_job {
-    uint8_t *log; /* aligned to 64 bytes, and zero past `end` */
-    size_t end;   /* log[1] to log[end - 1] are packed */
+    uint8_t *log; /* aligned to 64 bytes, and zero past `size` */
+    size_t size;
     uint8_t *outcomes, *targets;
     uint32_t outcome_count, target_bytes; /* both grow */
     const uint64_t *skipped;              /* NULL, or a bit for each log byte that is neither */
