@@ -1,6 +1,7 @@
 /* What the agent does when translated code leaves the cache, and how the thread gets back in. */
 #include "agent/code/watch.h"
 #include "agent/emulate.h"
+#include "agent/hot/profile.h"
 #include "agent/log/data.h"
 #include "agent/log/flow.h"
 #include "agent/signal/signal.h"
@@ -126,8 +127,6 @@ static void arrive_on_stack(struct thread *thread, const struct visit *visit)
 
 static void arrive_at_changed_code(struct thread *thread, uint64_t pc)
 {
-    thread->regs.gpr[R10] = thread->spill_r10;
-    thread->regs.gpr[RCX] = thread->spill_rcx;
     lock_take(&space.lock);
     watch_settle(thread, pc, pc + PLAN_BYTES);
     lock_drop(&space.lock);
@@ -136,6 +135,8 @@ static void arrive_at_changed_code(struct thread *thread, uint64_t pc)
 static void handle_exit(struct thread *thread, struct visit *visit)
 {
     const struct exit *exit = &visit->exit;
+    if (exit->kind == EXIT_CHANGED || (exit->kind >= EXIT_RETURN && exit->kind != EXIT_FAULT))
+        thread_restore_scratch(thread);
     if (exit->kind < EXIT_RETURN) {
         thread->regs.pc = visit->pc = exit->pc;
         thread->log -= exit->ahead;
@@ -258,6 +259,7 @@ static const uint8_t *enter(struct thread *thread, struct visit *visit)
             thread->passed_hook = visit->pc;
         if (!host)
             host = enter_by_address(thread, visit);
+        flow_note_origin(thread);
         if (host && space.options.data)
             data_enter(thread);
         if (host)
@@ -269,6 +271,7 @@ const uint8_t *agent_dispatch(struct thread *thread)
 {
     struct visit visit = {.exit = EXITS[thread->exit], .index = thread->exit, .round = cache_round};
     atomic_store_explicit(&thread->in_cache, false, memory_order_release);
+    profile_sample(thread);
     handle_exit(thread, &visit);
     if (space.options.data)
         restart_for_data(thread, &visit);

@@ -1,9 +1,7 @@
 /* Where assembly and translated code find the fields of struct thread, behind GS. */
 #pragma once
 
-#define THREAD_SPILL_R10 0
-#define THREAD_SPILL_RCX 8
-#define THREAD_TEMP 16
+#define THREAD_SPILLS 0
 #define THREAD_ADDRESS_TEMP 24
 #define THREAD_LIMIT 32
 #define THREAD_EXIT 40

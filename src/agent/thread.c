@@ -9,9 +9,7 @@
 #include "agent/signal/signal.h"
 
 #define CHECK_OFFSET(field, offset) _Static_assert(offsetof(struct thread, field) == (offset), "")
-CHECK_OFFSET(spill_r10, THREAD_SPILL_R10);
-CHECK_OFFSET(spill_rcx, THREAD_SPILL_RCX);
-CHECK_OFFSET(temp, THREAD_TEMP);
+CHECK_OFFSET(spills, THREAD_SPILLS);
 CHECK_OFFSET(address_temp, THREAD_ADDRESS_TEMP);
 CHECK_OFFSET(limit, THREAD_LIMIT);
 CHECK_OFFSET(exit, THREAD_EXIT);

@@ -37,9 +37,17 @@ struct signal {
     uint64_t error, trap, address; /* for the context */
 };
 
+/* Where translated code keeps a register while it uses that for something else. */
+enum spill {
+    SPILL_R10,
+    SPILL_RCX,
+    SPILL_TEMP,
+    SPILL_COUNT
+};
+
 struct thread {
     /* These are at the offsets of offsets.h. */
-    uint64_t spill_r10, spill_rcx, temp, address_temp;
+    uint64_t spills[SPILL_COUNT], address_temp;
     _Atomic uint64_t limit; /* translated code leaves once `log` reaches this */
     uint32_t exit;
     _Atomic uint32_t attention; /* there is something to do before running on */
@@ -55,6 +63,8 @@ struct thread {
     uint32_t slot_index, tid;
     struct progress progress;
     uint32_t flushes;
+    uint64_t log_origin; /* the pc at which the log was empty, or 0 */
+    uint64_t unsampled;  /* log bytes since the last sample for the profile */
     uint64_t last_stamp, chunk_time;
 
     _Atomic bool in_cache;
@@ -78,7 +88,8 @@ struct thread {
     _Atomic uint32_t pending_count;
     struct signal pending[MAX_PENDING];
     struct signal fault;
-    uint8_t unlogged[4], unlogged_size; /* of a fault in the log's guard */
+    uint8_t unlogged[8], unlogged_size; /* what the code before a fault had yet to log */
+    bool log_was_full;                  /* and that was the fault */
     uint64_t vector_features;           /* as in the kernel's signal frames */
     uint32_t vector_size;
     struct signal held; /* a SIGSEGV that was sent while the program had it blocked */
@@ -102,6 +113,36 @@ static inline struct thread *thread_self(void)
     struct thread *thread;
     __asm__("mov %%gs:%c1, %0" : "=r"(thread) : "i"(THREAD_SELF));
     return thread;
+}
+
+/*
+ * A register that is reloaded through a base register is back at once, since the processor renames
+ * the memory; through GS alone it takes eight cycles. So where r11 is a pointer, spills are at a
+ * fixed distance from it, and it does not move while there are any.
+ */
+static inline bool spills_follow_log(void)
+{
+    return !space.options.counting && !space.options.data;
+}
+
+static inline uint32_t spill_distance(enum spill spill)
+{
+    return offsetof(struct slot, spills) - offsetof(struct slot, log) + PAGE / 2 + 8 * spill;
+}
+
+/* For a thread whose `log` is still the value of r11. */
+static inline uint64_t thread_spilled(const struct thread *thread, enum spill spill)
+{
+    uint64_t value = thread->spills[spill];
+    if (spills_follow_log())
+        __builtin_memcpy(&value, (const void *)(thread->log + spill_distance(spill)), sizeof value);
+    return value;
+}
+
+static inline void thread_restore_scratch(struct thread *thread)
+{
+    thread->regs.gpr[R10] = thread_spilled(thread, SPILL_R10);
+    thread->regs.gpr[RCX] = thread_spilled(thread, SPILL_RCX);
 }
 
 /* Makes a thread come to the agent soon, and look at its flags. */

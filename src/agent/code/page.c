@@ -27,8 +27,17 @@ struct page *page_create(uint64_t address)
     return page;
 }
 
+void page_forget_profile(struct page *page)
+{
+    if (page->profile)
+        pool_recycle(POOL_PROFILES, page->profile);
+    page->profile = NULL;
+    page->samples = page->layouts = 0;
+}
+
 void page_destroy(struct page *page)
 {
+    page_forget_profile(page);
     *page_link(page->address) = page->next;
     if (page->shadow)
         pool_recycle(POOL_SHADOWS, page->shadow);
@@ -53,6 +62,7 @@ static void page_forget_fragments(struct page *page, void *context)
 {
     (void)context;
     page->fragments = 0;
+    page_forget_profile(page);
     memset(page->entries, 0, sizeof page->entries);
 }
 

@@ -19,13 +19,24 @@ struct page {
     uint8_t heat, backoff;
     uint64_t last_write, checked_until;
 
+    uint32_t samples; /* see hot/profile.h */
+    uint8_t layouts;
+    struct profile *profile;
+
     uint32_t entries[64];      /* lists, by address */
     uint64_t known[PAGE / 64]; /* a bit for each byte that is in the trace */
 };
 
+/* Its code as it is translated. */
+static inline const uint8_t *page_bytes(const struct page *page)
+{
+    return page->shadow ? page->shadow : (const uint8_t *)page->address;
+}
+
 struct page *page_find(uint64_t address);
 struct page *page_create(uint64_t address);
 void page_destroy(struct page *page);
+void page_forget_profile(struct page *page);
 
 /* `visit` may destroy its page. */
 void pages_visit(uint64_t start, uint64_t end, void (*visit)(struct page *page, void *context),

@@ -83,6 +83,7 @@ static void page_reconcile(struct thread *thread, struct page *page)
         space_advance();
         flow_catch_up(thread);
         page->generation = space.generation;
+        page_forget_profile(page);
     }
     while (start < PAGE) {
         size_t end = start + 1, next = page_next_change(page, now, end);

@@ -58,8 +58,6 @@ LABEL(thread_switch)
 
 LABEL(indirect_enter)
     mov gs:[THREAD_PC], r10
-    mov r10, gs:[THREAD_SPILL_R10]
-    mov rcx, gs:[THREAD_SPILL_RCX]
 
 /* The thread lies just above its stack. */
 LABEL(agent_enter)

@@ -38,7 +38,7 @@ static const uint8_t *take_over_log_store(struct thread *thread, const uint8_t *
         return store + OUTCOME_STORE_SIZE;
     }
     thread->unlogged_size = store[TARGET_STORE_SIZE - 1];
-    memcpy(thread->unlogged, store + 4, sizeof thread->unlogged);
+    memcpy(thread->unlogged, store + 4, sizeof(uint32_t));
     return store + TARGET_STORE_SIZE;
 }
 
@@ -52,20 +52,22 @@ static void leave_cache(struct thread *thread, struct context *context, struct s
     thread->log = gpr[R11];
     gpr[R11] = own_r11;
 
-    thread->unlogged_size = 0;
-    if (signal->info.si_signo == SIGSEGV &&
-        (uint64_t)signal->info.si_addr - (uint64_t)thread->slot->guard < LOG_GUARD_SIZE)
-        host = take_over_log_store(thread, host);
     const struct mark *mark = cache_locate(host, &thread->regs.pc);
-    thread->log -= mark->ahead;
+    thread->log_was_full =
+        signal->info.si_signo == SIGSEGV &&
+        (uint64_t)signal->info.si_addr - (uint64_t)thread->slot->guard < LOG_GUARD_SIZE;
+    thread->unlogged_size = mark->deferred.count;
+    for (unsigned i = 0; i < mark->deferred.count; i++)
+        thread->unlogged[i] = mark->deferred.outcomes >> i & 1;
+    if (thread->log_was_full && !(mark->flags & MARK_DEFERRED_STORE))
+        mark = cache_locate(take_over_log_store(thread, host), &thread->regs.pc);
     if (mark->address_temp >= 0)
         gpr[mark->address_temp] = thread->address_temp;
     if (mark->temp >= 0)
-        gpr[mark->temp] = thread->temp;
-    if (mark->flags & MARK_SCRATCH) {
-        gpr[R10] = thread->spill_r10;
-        gpr[RCX] = thread->spill_rcx;
-    }
+        gpr[mark->temp] = thread_spilled(thread, SPILL_TEMP);
+    if (mark->flags & MARK_SCRATCH)
+        thread_restore_scratch(thread);
+    thread->log -= mark->ahead;
     if (signal->info.si_addr == host)
         signal->info.si_addr = (void *)thread->regs.pc;
 
@@ -202,9 +204,11 @@ static bool is_watched_write(struct thread *thread, const struct signal *fault)
 void signal_handle_fault(struct thread *thread)
 {
     const struct signal *fault = &thread->fault;
-    if (thread->unlogged_size) {
+    if (thread->unlogged_size)
         flow_log(thread, thread->unlogged, thread->unlogged_size);
-    } else if (thread->regs.flags & FLAG_TRAP) {
+    if (thread->log_was_full)
+        return;
+    if (thread->regs.flags & FLAG_TRAP) {
         /* popf has set the flag, which from here on is only kept in mind. */
         thread->regs.flags &= ~FLAG_TRAP;
         signal_step(thread);

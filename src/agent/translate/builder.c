@@ -7,10 +7,11 @@ void build_mark(struct builder *builder, unsigned offset, unsigned flags)
                         .ahead = builder->ahead,
                         .flags = flags | (builder->scratch ? MARK_SCRATCH : 0),
                         .temp = builder->temp,
-                        .address_temp = builder->address_temp};
+                        .address_temp = builder->address_temp,
+                        .deferred = builder->deferred};
     struct mark *last = builder->last_mark;
     if (last && mark.flags & last->flags & MARK_COPY && mark.ahead == last->ahead &&
-        mark.temp == last->temp &&
+        mark.temp == last->temp && mark.deferred.count == last->deferred.count &&
         mark.host_offset - last->host_offset == mark.offset - last->offset)
         return;
     if (!last || last->host_offset != mark.host_offset) {

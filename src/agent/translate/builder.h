@@ -20,16 +20,25 @@ struct builder {
     int8_t address_temp;
     bool temp_loaded;
     struct mark *last_mark;
+    struct deferred deferred;
+    bool paid;       /* the limit has been checked since the last entry */
     uint16_t known;  /* registers that have been logged for data addresses in this block */
     uint8_t *tag_at; /* in the last store of tags, where the next goes */
     uint8_t tag_room;
 
     /* Jumps to later blocks, and calls, whose second halves follow the last block. */
-    unsigned forward_count, call_count;
+    unsigned forward_count, call_count, surprise_count;
     struct pending_jump {
         uint8_t *site;
         struct insn *insn;
     } forwards[2 * PLAN_INSNS], calls[PLAN_INSNS];
+    /* Branches that have an expected outcome. The stubs for the other follow too. */
+    struct surprise {
+        uint8_t *site;
+        struct insn *insn;
+        struct deferred deferred;
+        bool owing, paid;
+    } surprises[PLAN_INSNS];
 };
 
 /* builder.c */
@@ -53,6 +62,19 @@ enum {
 void rewrite(struct builder *builder, const uint8_t *bytes, const struct shape *shape);
 /* Gives all registers their own values again. */
 void rewrite_finish(struct builder *builder);
+
+/* outcomes.c */
+
+/* Logs the deferred outcomes, before the instruction at `offset`. */
+void outcomes_settle(struct builder *builder, unsigned offset);
+/* Does what must come before a branch. Early, so that nothing parts it from its compare. */
+void outcomes_prepare(struct builder *builder, const struct insn *branch);
+/* Before the jump of the current branch, and after it. */
+void outcome_taken(struct builder *builder);
+void outcome_fell(struct builder *builder);
+/* The whole of a branch that has a route. */
+void outcome_expected(struct builder *builder, int condition, bool owing);
+void outcomes_finish_surprises(struct builder *builder);
 
 /* transfer.c */
 
@@ -78,7 +100,15 @@ void check_limit_keeping_flags(struct builder *builder);
 /* Leaves unless the program still has the bytes from the current instruction to `end`. */
 void check_code(struct builder *builder, const struct insn *end);
 
-/* translate.c: with the lock. NULL if nothing can be fetched. */
+/* translate.c, with the lock */
+
+/* Whether a direct edge makes a limit check due. */
+bool edge_makes_debt(uint64_t from, uint64_t to);
+/* Adds a fragment. Its exits lead nowhere until translate_finish(). */
+struct fragment *translate_plan(struct thread *thread, struct plan *plan);
+/* Connects and publishes the fragments and the exits from these on. */
+void translate_finish(const struct fragment *fragment, struct exit *exit);
+/* NULL if nothing can be fetched. */
 const struct entry *translate(struct thread *thread, uint64_t pc, enum variant variant,
                               struct fetch_fault *fault);
 

@@ -81,8 +81,18 @@ struct exit {
 };
 
 enum mark_flag {
-    MARK_COPY = 1,    /* the bytes up to the next mark are the program's own */
-    MARK_SCRATCH = 2, /* r10 and rcx are spilled */
+    MARK_COPY = 1,           /* the bytes up to the next mark are the program's own */
+    MARK_SCRATCH = 2,        /* r10 and rcx are spilled */
+    MARK_DEFERRED_STORE = 4, /* the code stores `deferred` */
+};
+
+enum {
+    MAX_DEFERRED = 8
+};
+
+/* The outcomes of branches that have run and are not in the log yet, the first in bit 0. */
+struct deferred {
+    uint8_t count, outcomes;
 };
 
 /* The program's state where translated code faults, from `host_offset` on. */
@@ -91,6 +101,7 @@ struct mark {
     int8_t ahead;
     uint8_t flags;
     int8_t temp, address_temp; /* spilled registers, or -1 */
+    struct deferred deferred;
 };
 
 /* Item 0 of each is unused, so that 0 ends a list. */

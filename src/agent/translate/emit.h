@@ -136,15 +136,21 @@ static inline uint8_t *emit_advance(uint8_t *at, uint8_t amount)
     return EMIT(at, 0x4d, OP_LEA, 0x5b, amount);
 }
 
+static inline uint8_t *emit_spill(uint8_t *at, enum opcode op, enum reg reg, enum spill spill)
+{
+    if (!spills_follow_log())
+        return emit_thread(at, op, reg, THREAD_SPILLS + 8 * spill);
+    return emit_32(EMIT(at, 0x49 | reg >> 3 << 2, op, 0x83 | (reg & 7) << 3),
+                   spill_distance(spill));
+}
+
 /* Indirect branches and code checks work in r10 and rcx. */
 static inline uint8_t *emit_spill_scratch(uint8_t *at)
 {
-    return emit_thread(emit_thread(at, OP_STORE, R10, THREAD_SPILL_R10), OP_STORE, RCX,
-                       THREAD_SPILL_RCX);
+    return emit_spill(emit_spill(at, OP_STORE, R10, SPILL_R10), OP_STORE, RCX, SPILL_RCX);
 }
 
 static inline uint8_t *emit_restore_scratch(uint8_t *at)
 {
-    return emit_thread(emit_thread(at, OP_LOAD, R10, THREAD_SPILL_R10), OP_LOAD, RCX,
-                       THREAD_SPILL_RCX);
+    return emit_spill(emit_spill(at, OP_LOAD, R10, SPILL_R10), OP_LOAD, RCX, SPILL_RCX);
 }

@@ -60,29 +60,27 @@ static const struct shape *fetch_insn(struct plan *plan, struct fetcher *fetcher
     }
 }
 
-uint64_t insn_target(const struct plan *plan, const struct insn *insn)
+int64_t branch_distance(const uint8_t *bytes, const struct shape *shape)
 {
-    const uint8_t *immediate = plan->bytes + insn->offset + insn->shape->immediate_at;
-    size_t size = insn->shape->size - insn->shape->immediate_at;
-    int32_t distance = size == 1   ? (int8_t)*immediate
-                       : size == 2 ? (int16_t)read_int32(immediate)
-                                   : read_int32(immediate);
-    return insn_next_pc(plan, insn) + distance;
+    const uint8_t *immediate = bytes + shape->immediate_at;
+    size_t size = shape->size - shape->immediate_at;
+    return size == 4   ? read_int32(immediate)
+           : size == 2 ? (int16_t)(immediate[0] | immediate[1] << 8)
+                       : (int8_t)*immediate;
 }
 
-enum insn_kind insn_kind(const struct plan *plan, const struct insn *insn)
+enum insn_kind kind_at(const uint8_t *bytes, const struct shape *shape)
 {
-    const uint8_t *bytes = plan->bytes + insn->offset;
-    if (insn->shape->kind == INSN_NOP && read_int32(bytes) == SKY_MAGIC_OPCODE &&
-        (read_int32(bytes + 4) & ~0xff) == SKY_MAGIC_BASE)
+    if (shape->kind == INSN_NOP && shape->size == SKY_MAGIC_LENGTH &&
+        read_int32(bytes) == SKY_MAGIC_OPCODE && (read_int32(bytes + 4) & ~0xff) == SKY_MAGIC_BASE)
         return INSN_MAGIC;
-    return insn->shape->kind;
+    return shape->kind;
 }
 
 struct insn *plan_find(struct plan *plan, uint64_t pc)
 {
     uint64_t offset = pc - plan->pc;
-    if (offset >= plan->size || plan->variant == VARIANT_STEP)
+    if (offset >= plan->size || plan->variant == VARIANT_STEP || plan->chained)
         return NULL;
     struct insn *insn = plan->insns;
     for (unsigned count = plan->count; count > 1; count -= count / 2)
@@ -124,18 +122,32 @@ static void plan_scan(struct plan *plan, struct fetcher *fetcher)
     }
 }
 
-bool plan_make(struct plan *plan, struct thread *thread, uint64_t pc, enum variant variant,
-               struct fetch_fault *fault)
+static struct plan the_plan;
+
+struct plan *plan_for_page(const struct page *page)
 {
+    struct plan *plan = &the_plan;
+    plan->pc = page->address;
+    plan->size = PAGE;
+    plan->end_of_pages = page->address + PAGE;
+    plan->checked = false;
+    plan->chained = true;
+    return watch_read(page, page->address, plan->bytes, PAGE) ? plan : NULL;
+}
+
+struct plan *plan_make(struct thread *thread, uint64_t pc, enum variant variant,
+                       struct fetch_fault *fault)
+{
+    struct plan *plan = &the_plan;
     struct fetcher fetcher = {.thread = thread};
     plan->pc = pc;
     plan->variant = variant;
-    plan->checked = false;
+    plan->checked = plan->chained = false;
     plan->size = plan->count = 0;
     plan_scan(plan, &fetcher);
     if (!plan->count) {
         *fault = fetcher.fault;
-        return false;
+        return NULL;
     }
     plan->end_of_pages = align_up(pc + plan->size, PAGE);
     plan->insns[plan->count] = (struct insn){.offset = plan->size, .leads = true};
@@ -148,5 +160,5 @@ bool plan_make(struct plan *plan, struct thread *thread, uint64_t pc, enum varia
         if (target)
             target->leads = true;
     }
-    return true;
+    return plan;
 }

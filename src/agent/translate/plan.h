@@ -12,12 +12,22 @@ enum {
     MAX_BLOCK_INSNS = 100, /* so that a count fits a byte */
 };
 
+/* How a hot chain goes on after a branch or a jump. */
+enum route {
+    ROUTE_NATIVE, /* as the program's code does, with no expectation */
+    ROUTE_FALLS,
+    ROUTE_TAKEN
+};
+
 struct insn {
     const struct shape *shape;
     uint16_t offset;
     uint16_t host_offset; /* of a leader, once it has been emitted */
     bool leads;           /* a block starts here */
     bool owing;           /* and is entered with a limit check due */
+    bool sealed;          /* but only from the block before it */
+    bool starts_loop;
+    uint8_t route;
     bool hooked;
     bool shared; /* a call that another fragment has already */
 };
@@ -26,11 +36,12 @@ struct plan {
     uint64_t pc;
     enum variant variant;
     bool checked;
+    bool chained; /* `pc` is a page, and the instructions are in the order of a hot path */
     size_t size;
     uint64_t end_of_pages; /* past those that the fragment has code in */
     unsigned count;
     struct insn insns[PLAN_INSNS + 1]; /* the one past the last only leads */
-    uint8_t bytes[PLAN_BYTES + 32];
+    uint8_t bytes[PAGE + 32];
 };
 
 /* Why there is no code at an address. */
@@ -39,9 +50,11 @@ struct fetch_fault {
     uint64_t address;
 };
 
-/* With the lock. False if not even one instruction can be fetched. */
-bool plan_make(struct plan *plan, struct thread *thread, uint64_t pc, enum variant variant,
-               struct fetch_fault *fault);
+/* With the lock, which guards the one plan. NULL if not even one instruction can be fetched. */
+struct plan *plan_make(struct thread *thread, uint64_t pc, enum variant variant,
+                       struct fetch_fault *fault);
+/* A plan with the bytes of a page, and no instructions yet. */
+struct plan *plan_for_page(const struct page *page);
 
 /* The instruction at an address, or NULL. */
 struct insn *plan_find(struct plan *plan, uint64_t pc);
@@ -56,9 +69,19 @@ static inline uint64_t insn_next_pc(const struct plan *plan, const struct insn *
     return insn_pc(plan, insn) + insn->shape->size;
 }
 
-/* Of a direct branch. */
-uint64_t insn_target(const struct plan *plan, const struct insn *insn);
-enum insn_kind insn_kind(const struct plan *plan, const struct insn *insn);
+/* From the end of a direct branch to its target. */
+int64_t branch_distance(const uint8_t *bytes, const struct shape *shape);
+enum insn_kind kind_at(const uint8_t *bytes, const struct shape *shape);
+
+static inline uint64_t insn_target(const struct plan *plan, const struct insn *insn)
+{
+    return insn_next_pc(plan, insn) + branch_distance(plan->bytes + insn->offset, insn->shape);
+}
+
+static inline enum insn_kind insn_kind(const struct plan *plan, const struct insn *insn)
+{
+    return kind_at(plan->bytes + insn->offset, insn->shape);
+}
 
 static inline bool kind_jumps_directly(enum insn_kind kind)
 {

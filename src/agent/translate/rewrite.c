@@ -100,7 +100,7 @@ static enum reg choose_temp(const struct builder *builder, const struct shape *s
 void rewrite_finish(struct builder *builder)
 {
     if (builder->temp >= 0)
-        builder->at = emit_thread(builder->at, OP_LOAD, builder->temp, THREAD_TEMP);
+        builder->at = emit_spill(builder->at, OP_LOAD, builder->temp, SPILL_TEMP);
     builder->temp = -1;
 }
 
@@ -109,7 +109,7 @@ static void take_temp(struct builder *builder, const struct shape *shape)
     if (builder->temp < 0) {
         builder->temp = choose_temp(builder, shape);
         builder->temp_loaded = false;
-        builder->at = emit_thread(builder->at, OP_STORE, builder->temp, THREAD_TEMP);
+        builder->at = emit_spill(builder->at, OP_STORE, builder->temp, SPILL_TEMP);
     }
     if (!builder->temp_loaded && shape->flags & SHAPE_READS_R11)
         builder->at = emit_thread(builder->at, OP_LOAD, builder->temp, THREAD_GPR(R11));

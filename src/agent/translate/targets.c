@@ -120,10 +120,21 @@ size_t target_id(struct thread *thread, uint64_t pc, enum target_kind kind, uint
         if (id_count >= SKY_MAX_TARGETS - (1 << 16))
             detach_request(thread, "it has too many targets of indirect branches");
         recorder_add_target(thread, pc);
+        *(uint64_t *)pool_take(POOL_TARGET_ADDRESSES, sizeof pc) = pc;
         target->id = id_count++;
         atomic_store_explicit(&target->key, target_key(pc, kind), memory_order_release);
     }
     return sky_put_target(id, target->id) - id;
+}
+
+uint64_t target_read(const uint8_t **log)
+{
+    const uint8_t *at = *log;
+    uint32_t id = *at >= 0xf0 ? (at[0] & 0x0f) << 7 | (at[1] & 0x7f) : 0;
+    at += *at >= 0xf0 ? 2 : 0;
+    id = id << 14 | (at[0] & 0x7f) << 7 | (at[1] & 0x7f);
+    *log = at + 2;
+    return id < id_count ? ((uint64_t *)pool_base(POOL_TARGET_ADDRESSES))[id] : 0;
 }
 
 uint32_t target_count(void)
@@ -137,8 +148,8 @@ uint32_t target_count(void)
  *         lea   rcx, [rcx + r10]
  *         jrcxz 1f                     the displacement is 0 while the pad is withdrawn
  *         jmp   missed
- *     1:  mov   r10, gs:[spill]
- *         mov   rcx, gs:[spill]
+ *     1:  mov   r10, [spill]
+ *         mov   rcx, [spill]
  *         mov   dword [r11 + 1], id
  *         lea   r11, [r11 + 2 or 4]
  */

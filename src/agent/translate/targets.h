@@ -23,6 +23,8 @@ bool targets_overlap(uint64_t start, uint64_t end);
 
 /* Writes the id of a target as it is logged, and returns its size. */
 size_t target_id(struct thread *thread, uint64_t pc, enum target_kind kind, uint8_t id[4]);
+/* The address of the id at *log, which is moved past it. */
+uint64_t target_read(const uint8_t **log);
 uint32_t target_count(void);
 
 /* Emits a pad for `pc`. Its log store ends it. */

@@ -1,9 +1,8 @@
 /*
  * The instructions that end a block.
  *
- * A conditional branch advances r11 by a log byte, and stores a 1 there only if it falls through:
- * no flag is touched, and a compare still fuses with its branch. Calls and returns stay a real
- * pair, for the processor's predictor, while the program's stack holds only its own addresses.
+ * Calls and returns stay a real pair, for the processor's predictor, while the program's stack
+ * holds only its own addresses.
  */
 #include "agent/translate/builder.h"
 #include "agent/translate/targets.h"
@@ -19,25 +18,29 @@ static const uint8_t *insn_bytes(const struct builder *builder)
     return builder->plan->bytes + builder->insn->offset;
 }
 
-static void log_taken(struct builder *builder)
-{
-    if (!space.options.counting && builder->ahead < 1)
-        builder->at = emit_advance(builder->at, 1 - builder->ahead);
-    builder->ahead = 0;
-}
-
-/* mov byte [r11], 1 */
-static void log_fall_through(struct builder *builder)
-{
-    if (!space.options.counting)
-        builder->at = EMIT(emit_log_segment(builder->at), 0x41, 0xc6, 0x03, 1);
-}
-
 static void transfer_branch(struct builder *builder, uint64_t target, bool owing)
 {
-    log_taken(builder);
-    build_edge(builder, insn_bytes(builder)[builder->insn->shape->tail_at - 1] & 15, target, owing);
-    log_fall_through(builder);
+    int condition = insn_bytes(builder)[builder->insn->shape->tail_at - 1] & 15;
+    if (builder->insn->route != ROUTE_NATIVE) {
+        outcome_expected(builder, condition, owing);
+        return;
+    }
+    outcome_taken(builder);
+    build_edge(builder, condition, target, owing);
+    outcome_fell(builder);
+}
+
+static bool transfer_jump(struct builder *builder, uint64_t target, bool owing)
+{
+    /* The format asks for this, so that no loop can run without logging. */
+    if (target <= insn_pc(builder->plan, builder->insn))
+        outcome_taken(builder);
+    builder->ahead = 0;
+    if (builder->insn->route == ROUTE_TAKEN)
+        return true;
+    outcomes_settle(builder, builder->insn->offset);
+    build_edge(builder, ALWAYS, target, owing);
+    return false;
 }
 
 /*
@@ -49,7 +52,7 @@ static void transfer_branch(struct builder *builder, uint64_t target, bool owing
 static void transfer_loop(struct builder *builder, uint64_t target, bool owing)
 {
     const struct shape *shape = builder->insn->shape;
-    log_taken(builder);
+    outcome_taken(builder);
     if (shape->flags & SHAPE_ADDRESS32)
         builder->at = EMIT(builder->at, PREFIX_ADDRESS32);
     uint8_t *taken =
@@ -57,7 +60,7 @@ static void transfer_loop(struct builder *builder, uint64_t target, bool owing)
     builder->at = taken;
     build_edge(builder, ALWAYS, target, owing);
     taken[-1] = builder->at - taken;
-    log_fall_through(builder);
+    outcome_fell(builder);
 }
 
 /* Names the branch, which is where a jump to a non-canonical address has to fault. */
@@ -255,6 +258,8 @@ bool transfer(struct builder *builder, enum insn_kind kind, bool owing)
     if (space.options.data)
         data_before_transfer(builder, kind);
     rewrite_finish(builder);
+    if (!kind_jumps_directly(kind))
+        outcomes_settle(builder, builder->insn->offset);
     switch (kind) {
     case INSN_BRANCH:
         transfer_branch(builder, target, owing);
@@ -263,12 +268,7 @@ bool transfer(struct builder *builder, enum insn_kind kind, bool owing)
         transfer_loop(builder, target, owing);
         return true;
     case INSN_JUMP:
-        /* The format asks for this, so that no loop can run without logging. */
-        if (target <= insn_pc(plan, builder->insn))
-            log_taken(builder);
-        builder->ahead = 0;
-        build_edge(builder, ALWAYS, target, owing);
-        return false;
+        return transfer_jump(builder, target, owing);
     case INSN_CALL:
     case INSN_INDIRECT_CALL:
         return transfer_call(builder, kind);

@@ -15,12 +15,21 @@
 /* Forward edges make a check due too when they cross such a span, to bound the log between two. */
 #define SPAN_SHIFT (space.options.data ? 10 : 15)
 
+enum {
+    MAX_LOOP_PADDING = 32
+};
+
 struct block {
     struct insn *first, *last;
     struct insn *flag_setter; /* the first, or NULL */
     enum insn_kind kind;      /* of the last */
     bool makes_debt;
 };
+
+bool edge_makes_debt(uint64_t from, uint64_t to)
+{
+    return to <= from || (from ^ to) >> SPAN_SHIFT;
+}
 
 static struct block block_at(struct plan *plan, struct insn *first)
 {
@@ -32,12 +41,10 @@ static struct block block_at(struct plan *plan, struct insn *first)
             break;
     }
     block.kind = insn_kind(plan, block.last);
-    uint64_t start = insn_pc(plan, first);
-    block.makes_debt = (start ^ insn_next_pc(plan, block.last)) >> SPAN_SHIFT;
-    if (kind_jumps_directly(block.kind)) {
-        uint64_t target = insn_target(plan, block.last);
-        block.makes_debt |= target <= insn_pc(plan, block.last) || (start ^ target) >> SPAN_SHIFT;
-    }
+    block.makes_debt = edge_makes_debt(insn_pc(plan, first), insn_next_pc(plan, block.last));
+    if (kind_jumps_directly(block.kind) && block.last->route != ROUTE_FALLS)
+        block.makes_debt |=
+            edge_makes_debt(insn_pc(plan, block.last), insn_target(plan, block.last));
     return block;
 }
 
@@ -53,6 +60,20 @@ static void find_backward_debts(struct plan *plan)
         while (!first->leads)
             first--;
         target->owing |= !block_at(plan, first).flag_setter;
+    }
+}
+
+/* One check serves all blocks up to the next entry. At that entry no outcome is deferred yet. */
+static void hoist_debts(struct plan *plan)
+{
+    struct insn *payer = NULL;
+    for (struct insn *insn = plan->insns; insn < plan->insns + plan->count;) {
+        struct block block = block_at(plan, insn);
+        if (!insn->sealed)
+            payer = block.flag_setter ? insn : NULL;
+        if (payer)
+            payer->owing |= block.makes_debt;
+        insn = block.last + 1;
     }
 }
 
@@ -108,10 +129,8 @@ static void block_emit_body(struct builder *builder, const struct block *block,
         if (insn == block->last && block->kind >= INSN_POPF)
             return;
         if (insn + 1 == block->last && block->kind == INSN_BRANCH &&
-            insn->shape->flags & SHAPE_FUSES && !space.options.counting && !space.options.data) {
-            builder->at = emit_advance(builder->at, 1);
-            builder->ahead = 1;
-        }
+            insn->shape->flags & SHAPE_FUSES && !space.options.data)
+            outcomes_prepare(builder, block->last);
         if (insn->shape->kind != INSN_NOP)
             (space.options.data ? data_rewrite : rewrite)(builder, plan->bytes + insn->offset,
                                                           insn->shape);
@@ -121,27 +140,43 @@ static void block_emit_body(struct builder *builder, const struct block *block,
     }
 }
 
+static void block_enter(struct builder *builder, struct insn *first, enum variant variant,
+                        bool pays_slowly)
+{
+    outcomes_settle(builder, first->offset);
+    build_mark(builder, first->offset, 0);
+    /* A short loop runs fastest from as few cache lines as it can. */
+    size_t padding = -(uint64_t)builder->at % 64;
+    if (first->starts_loop && padding <= MAX_LOOP_PADDING)
+        builder->at = emit_nops(builder->at, padding);
+    first->host_offset = builder->at - builder->fragment->host;
+    /* An entry that only leads to the other copy of a call would be found in place of that copy. */
+    if (!first->shared || (first == builder->plan->insns && pays_slowly))
+        cache_add_entry(builder->fragment, insn_pc(builder->plan, first), variant, builder->at);
+}
+
 /* Returns whether the code after the block can be reached from it. */
-static bool block_emit(struct builder *builder, const struct block *block)
+static bool block_emit(struct builder *builder, struct block *block)
 {
     struct plan *plan = builder->plan;
     struct insn *first = builder->insn = block->first;
     uint64_t pc = insn_pc(plan, first);
     bool stepping = plan->variant == VARIANT_STEP;
+    builder->paid &= first->sealed;
+    block->makes_debt &= !builder->paid;
     bool due = first->owing || block->makes_debt;
     bool pays_slowly = !stepping && !block->flag_setter && block_must_pay(plan, block);
     const struct insn *payer = due && !stepping ? block->flag_setter : NULL;
     bool owing = !payer && (block->makes_debt || (first->owing && !pays_slowly));
 
-    first->host_offset = builder->at - builder->fragment->host;
-    /* An entry that only leads to the other copy of a call would be found in place of that copy. */
-    if (!first->shared || (first == plan->insns && pays_slowly))
-        cache_add_entry(builder->fragment, pc,
-                        stepping                ? VARIANT_STEP
-                        : first->owing || payer ? VARIANT_OWING
-                                                : VARIANT_PLAIN,
-                        builder->at);
-    build_mark(builder, first->offset, 0);
+    if (first->sealed)
+        build_mark(builder, first->offset, 0);
+    else
+        block_enter(builder, first,
+                    stepping                ? VARIANT_STEP
+                    : first->owing || payer ? VARIANT_OWING
+                                            : VARIANT_PLAIN,
+                    pays_slowly);
     if (pays_slowly)
         check_limit_keeping_flags(builder);
     if (first->shared) {
@@ -171,9 +206,12 @@ static void fragment_emit(struct builder *builder)
     struct plan *plan = builder->plan;
     struct insn *insn = plan->insns, *end = insn + plan->count;
     bool runs_on = false;
-    find_backward_debts(plan);
+    if (plan->chained)
+        hoist_debts(plan);
+    else
+        find_backward_debts(plan);
     if (plan->variant >= VARIANT_RETURN_PAD)
-        transfer_pad(builder, plan->pc, plan->variant);
+        transfer_pad(builder, insn_pc(plan, insn), plan->variant);
     while (insn < end) {
         struct block block = block_at(plan, insn);
         runs_on = block_emit(builder, &block);
@@ -181,55 +219,68 @@ static void fragment_emit(struct builder *builder)
     }
     if (runs_on) {
         build_mark(builder, end->offset, 0);
+        outcomes_settle(builder, end->offset);
         build_edge(builder, ALWAYS, insn_pc(plan, end), end->owing);
     }
     transfer_finish_calls(builder);
+    outcomes_finish_surprises(builder);
     for (unsigned i = 0; i < builder->forward_count; i++)
         emit_relative(builder->forwards[i].site,
                       builder->fragment->host + builder->forwards[i].insn->host_offset);
 }
 
-static void exits_connect(struct exit *exit, const struct exit *end, struct arena *arena)
+static void exits_connect(struct exit *exit)
 {
-    for (; exit < end; exit++) {
+    for (const struct exit *end = pool_take(POOL_EXITS, 0); exit < end; exit++) {
         const struct entry *entry =
             exit_may_link(exit) ? cache_find(exit->pc, exit->variant) : NULL;
         if (entry && entry_is_public(entry))
             exit_link(exit, entry);
         else if (exit->site)
-            exit_to_stub(exit, arena);
+            exit_to_stub(exit, arena_of(exit->site));
     }
 }
 
-const struct entry *translate(struct thread *thread, uint64_t pc, enum variant variant,
-                              struct fetch_fault *fault)
+struct fragment *translate_plan(struct thread *thread, struct plan *plan)
 {
-    static struct plan plan;
     static struct builder builder;
-    if (!plan_make(&plan, thread, pc, variant, fault))
-        return NULL;
-    watch_record(thread, pc, plan.bytes, plan.size);
-
-    struct arena *arena = arena_for(pc);
+    struct arena *arena = arena_for(plan->pc);
     struct fragment *fragment = pool_take(POOL_FRAGMENTS, sizeof *fragment);
-    struct exit *exits = pool_take(POOL_EXITS, 0);
-    *fragment = (struct fragment){.pc = pc,
-                                  .host = (uint8_t *)align_up((uint64_t)arena->hot, 16),
-                                  .size = plan.size,
-                                  .first_mark = pool_used(POOL_MARKS) / sizeof(struct mark)};
+    *fragment = (struct fragment){
+        .pc = plan->pc,
+        .host = (uint8_t *)align_up((uint64_t)arena->hot, plan->chained ? 32 : 16),
+        .size = plan->size,
+        .first_mark = pool_used(POOL_MARKS) / sizeof(struct mark)};
     memset(&builder, 0, offsetof(struct builder, forwards));
     builder.thread = thread;
-    builder.plan = &plan;
+    builder.plan = plan;
     builder.arena = arena;
     builder.fragment = fragment;
     builder.at = fragment->host;
     builder.temp = builder.address_temp = -1;
     fragment_emit(&builder);
-
     fragment->host_size = builder.at - fragment->host;
     arena->hot = builder.at;
     cache_add_fragment(fragment, arena);
-    exits_connect(exits, pool_take(POOL_EXITS, 0), arena);
-    fragment_publish(fragment);
+    return fragment;
+}
+
+void translate_finish(const struct fragment *fragment, struct exit *exit)
+{
+    exits_connect(exit);
+    for (const struct fragment *end = pool_take(POOL_FRAGMENTS, 0); fragment < end; fragment++)
+        fragment_publish(fragment);
+}
+
+const struct entry *translate(struct thread *thread, uint64_t pc, enum variant variant,
+                              struct fetch_fault *fault)
+{
+    struct plan *plan = plan_make(thread, pc, variant, fault);
+    if (!plan)
+        return NULL;
+    watch_record(thread, pc, plan->bytes, plan->size);
+    struct exit *exits = pool_take(POOL_EXITS, 0);
+    const struct fragment *fragment = translate_plan(thread, plan);
+    translate_finish(fragment, exits);
     return &ENTRIES[fragment->first_entry];
 }
