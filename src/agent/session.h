@@ -227,6 +227,7 @@ struct session_options {
     bool data;         /* data addresses are recorded */
     bool flight;       /* a resting thread keeps its `registers` in its slot */
     bool regions;      /* the program's own region marks count */
+    bool eager_layout; /* for tests: any code that runs a few times is laid out as hot */
     uint8_t cpu_level; /* 2 to 4 pins CPUID to that x86-64 level */
 };
 

@@ -70,6 +70,7 @@ int session_create(struct recorder *recorder)
     for (size_t i = 0; i < recorder->options->hook_count; i++)
         if (recorder->options->hooks[i].action == HOOK_START)
             session->recording = false;
+    session->options.eager_layout = getenv("SKYTRACE_EAGER_LAYOUT");
     session_hold(session);
     return 0;
 }

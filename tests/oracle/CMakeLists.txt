@@ -18,3 +18,9 @@ endforeach()
 foreach(name stepper random storm whole_runs)
   sky_recorder_test(oracle/${name} test_${name}.sh)
 endforeach()
+
+# These runs are too short to get hot, so they are repeated with hot layout from the start.
+foreach(name random storm whole_runs)
+  sky_recorder_test(oracle/${name}_laid_out test_${name}.sh)
+  set_property(TEST oracle/${name}_laid_out APPEND PROPERTY ENVIRONMENT SKYTRACE_EAGER_LAYOUT=1)
+endforeach()

@@ -60,7 +60,8 @@ static struct spot *replay_spot(struct replay *replay)
     if (!spot->key && profile->used == MAX_SPOTS)
         return &nowhere;
     page->samples += !spot->laid_out;
-    if (page->samples >= (uint32_t)HOT_SAMPLES << page->layouts && page->layouts < MAX_LAYOUTS)
+    uint32_t hot_samples = space.options.eager_layout ? 2 * WARM_SAMPLES : HOT_SAMPLES;
+    if (page->samples >= hot_samples << page->layouts && page->layouts < MAX_LAYOUTS)
         replay->hot = page;
     profile->used += !spot->key;
     spot->key = replay->pc % PAGE + 1;
@@ -137,11 +138,13 @@ void profile_sample(struct thread *thread)
 {
     static uint32_t interval = FIRST_INTERVAL;
     const uint8_t *log = thread->slot->log;
-    if (thread->unsampled < interval || !thread->log_origin ||
-        thread->log < (uint64_t)log + SAMPLE_RECORDS + sizeof(uint32_t))
+    if (!thread->log_origin || (thread->unsampled < interval && !space.options.eager_layout))
+        return;
+    size_t size = SKY_MIN(thread->log + 1 - (uint64_t)log, SAMPLE_RECORDS);
+    if (size < SAMPLE_RECORDS / 4)
         return;
     thread->unsampled = 0;
-    struct replay replay = {.log = log, .end = log + SAMPLE_RECORDS};
+    struct replay replay = {.log = log, .end = log + size};
     lock_take(&space.lock);
     if (replay_move(&replay, thread->log_origin))
         while (replay_step(&replay))

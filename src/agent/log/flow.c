@@ -10,6 +10,7 @@ enum {
     TARGET_RESERVE = LOG_SIZE + 2 * PACK_SLACK,
     CONTROL_RESERVE = 4 * SKY_SEGMENT_ROOM + 4 * SKY_EVENT_ROOM,
 
+    EAGER_FLUSH_SIZE = 64,
     FLUSHES_PER_STAMP = 32,
     /* A slow thread's chunk is written after this long, in case the recorder is killed. */
     CHUNK_TIME = 500000000,
@@ -231,6 +232,8 @@ uint64_t flow_limit(const struct thread *thread)
 {
     if (space.options.counting)
         return COUNT_INTERVAL;
+    if (space.options.eager_layout)
+        return flow_log_start(thread) + EAGER_FLUSH_SIZE;
     return flow_log_start(thread) + (space.options.data ? DATA_FLUSH_SIZE : LOG_FLUSH_SIZE);
 }
 

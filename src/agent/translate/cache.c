@@ -74,7 +74,7 @@ const struct entry *cache_find(uint64_t pc, enum variant variant)
         }
         if (here && entry->variant == variant)
             return entry;
-        if (here && variant == VARIANT_PLAIN && entry->variant == VARIANT_OWING)
+        if (here && variant <= VARIANT_OWING && entry->variant == variant + 1)
             found = entry;
         link = &entry->next;
     }

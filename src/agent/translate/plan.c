@@ -103,7 +103,8 @@ static void plan_scan(struct plan *plan, struct fetcher *fetcher)
     unsigned block_size = 0;
     while (plan->count < PLAN_INSNS) {
         uint64_t pc = plan->pc + plan->size;
-        if (!block_size && plan->count && cache_find(pc, VARIANT_PLAIN))
+        /* A copy of the rest of a block saves a jump, but not if it would bypass a hot chain. */
+        if (plan->count && (!block_size || fetcher->page->layouts) && cache_find(pc, VARIANT_PLAIN))
             break;
         const struct shape *shape = fetch_insn(plan, fetcher, plan->size);
         if (!shape)

@@ -159,7 +159,7 @@ static void call_depart(struct builder *builder)
  *         call 1f
  *         the pad, and the code after the call
  *         ...
- *     1:  mov  qword [rsp], return address     or lea rsp, [rsp + 8]; push [rip + literal]
+ *     1:  mov  qword [rsp], return address     by rcx if that is free, or by a push
  *         jmp  callee
  */
 static bool transfer_call(struct builder *builder, enum insn_kind kind)
@@ -194,6 +194,11 @@ void transfer_finish_calls(struct builder *builder)
         emit_relative(builder->calls[i].site, builder->at);
         if (fits_int32(next)) {
             builder->at = emit_32(EMIT(builder->at, 0x48, 0xc7, 0x04, 0x24), (uint32_t)next);
+            call_depart(builder);
+            continue;
+        }
+        if (builder->insn->shape->kind == INSN_INDIRECT_CALL) {
+            builder->at = EMIT(emit_constant(builder->at, RCX, next), 0x48, OP_STORE, 0x0c, 0x24);
             call_depart(builder);
             continue;
         }

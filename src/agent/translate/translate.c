@@ -150,9 +150,9 @@ static void block_enter(struct builder *builder, struct insn *first, enum varian
     if (first->starts_loop && padding <= MAX_LOOP_PADDING)
         builder->at = emit_nops(builder->at, padding);
     first->host_offset = builder->at - builder->fragment->host;
-    /* An entry that only leads to the other copy of a call would be found in place of that copy. */
     if (!first->shared || (first == builder->plan->insns && pays_slowly))
-        cache_add_entry(builder->fragment, insn_pc(builder->plan, first), variant, builder->at);
+        cache_add_entry(builder->fragment, insn_pc(builder->plan, first),
+                        first->shared ? VARIANT_PAYING : variant, builder->at);
 }
 
 /* Returns whether the code after the block can be reached from it. */
