@@ -5,9 +5,10 @@
  */
 #include "stack/frames.h"
 
-/* The most tail calls in a row that are kept; beyond it each replaces the last. */
 enum {
-    MAX_TAIL_RUN = 16
+    MAX_TAIL_RUN = 16, /* tail calls in a row; beyond it each replaces the last */
+    /* Exceptions within nameless code go unseen, and leave many frames behind. */
+    NAMELESS_SEARCH_DEPTH = 1 << 16
 };
 
 static bool in_top_function(const struct sky_tracker *tracker, struct sky_spot spot)
@@ -100,10 +101,13 @@ static long find_landing(const struct sky_tracker *tracker, const struct sky_mov
     size_t depth = stack->frames.count, run = depth - sky_frames_run_start(stack, depth - 1);
     bool may_leap = move->kind != SKY_MOVE_JUMP && move->spot.role != SKY_ROLE_UNBOUNDED &&
                     !(sky_frames_top(tracker)->flags & SKY_FRAME_STUB);
+    bool from_nameless =
+        tracker->routines->table.items[sky_frames_top(tracker)->routine].role == SKY_ROLE_UNBOUNDED;
     if (move->spot.is_entry)
         return -1;
-    return sky_frames_find_routine(tracker, stack, move->spot.routine, depth,
-                                   may_leap ? SKY_SEARCH_DEPTH : run);
+    return sky_frames_find_routine(
+        tracker, stack, move->spot.routine, depth,
+        may_leap ? (from_nameless ? NAMELESS_SEARCH_DEPTH : SKY_SEARCH_DEPTH) : run);
 }
 
 static int land(struct sky_tracker *tracker, struct sky_move *move)
@@ -123,7 +127,10 @@ static int land(struct sky_tracker *tracker, struct sky_move *move)
     if (returns && stack->frames.items[start].kind == SKY_FRAME_ROOT)
         return return_from_root(tracker, start, move);
     if (in_top_function(tracker, move->spot)) {
-        bool nameless_return = returns && move->spot.role == SKY_ROLE_UNBOUNDED;
+        /* A virtual machine also returns from calls that it made with a jump, so its outermost
+         * frame stays until the code that called it runs again. */
+        bool nameless_return = returns && move->spot.role == SKY_ROLE_UNBOUNDED && start > 0 &&
+                               stack->frames.items[start - 1].routine == move->spot.routine;
         return nameless_return ? sky_frames_unwind(tracker, start, true) : 0;
     }
     long landing = find_landing(tracker, move);

@@ -14,6 +14,7 @@ enum {
     FUNCTION_SIZE = 0x1000,
     THUNK = '!',
     STUB = '@',
+    NAMELESS = '~',
     MAX_CHAIN = 400
 };
 
@@ -192,6 +193,22 @@ static void retpolines_and_unmatched_calls(void **state)
     jump(entry(THUNK) + 64);
     return_to(in_m);
     expect("m");
+    check();
+}
+
+static void nameless_code_keeps_its_callers(void **state)
+{
+    (void)state;
+    begin_at(entry('m'));
+    call('f');
+    uint64_t in_f = call(NAMELESS);
+    for (uint64_t i = 1; i <= 5; i++)
+        return_to(entry(NAMELESS) + 100 * i);
+    expect("mf[");
+    for (int i = 0; i < 1000; i++)
+        call(NAMELESS);
+    return_to(in_f);
+    expect("mf");
     check();
 }
 
@@ -394,7 +411,7 @@ static void senseless_flows_lose_no_instruction(void **state)
     static const enum sky_event_kind kinds[] = {
         SKY_EVENT_SIGNAL, SKY_EVENT_SIGNAL_RETURN, SKY_EVENT_INTERRUPT,  SKY_EVENT_INTERRUPT_RETURN,
         SKY_EVENT_EXEC,   SKY_EVENT_GAP,           SKY_EVENT_CALL_CHAIN, SKY_EVENT_SAMPLE};
-    static const char functions[] = {'a', 'b', 'c', STUB, THUNK, '~'};
+    static const char functions[] = {'a', 'b', 'c', STUB, THUNK, NAMELESS};
     static void (*const moves[])(uint64_t) = {jump, jump_through_pointer, return_to};
     for (uint64_t seed = 1, random = seed; seed <= 30; random = ++seed) {
         begin_at(entry('a'));
@@ -440,6 +457,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lazy_binding_leaves_no_frame),
         cmocka_unit_test(retpolines_and_unmatched_calls),
+        cmocka_unit_test(nameless_code_keeps_its_callers),
         cmocka_unit_test(interrupts_nest_and_hide_what_is_below),
         cmocka_unit_test(a_handler_can_inject_a_call),
         cmocka_unit_test(a_chain_at_the_start_seeds_the_stack),
