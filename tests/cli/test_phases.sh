@@ -52,6 +52,11 @@ for letter in A C F; do
     assert_contains "$(skytrace phases steady.sky)" "1 phase in"
 done
 
+# A short phase that is like no other is kept, however small its share.
+skytrace record -o brief.sky -- "$PLANTED" rounds 100 "AAAAAB$(printf 'A%.0s' {1..110})" >/dev/null
+skytrace phases brief.sky --interval 1M --json >brief.json
+assert_true '.phases | length == 2 and (.[1] | .weight < 0.01 and .functions[0].name == "work_b")' brief.json
+
 # Threads share their phases; a simulator gets one thread.
 skytrace record -o threads.sky -- "$PLANTED" rounds 300 AB BAA >/dev/null
 skytrace phases threads.sky --json >threads.json

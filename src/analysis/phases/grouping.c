@@ -5,8 +5,11 @@
 
 /* Clusters split once they are about twice this far apart. */
 static const double least_deviation = 0.04;
-/* A cluster with less of the run than this joins its neighbours. */
+/* A cluster with less of the run than this joins its neighbours, unless it is longer than a
+ * process takes to start, and further from all others (squared) than a blend of them could be. */
 static const double least_share = 0.01;
+static const double start_up_instructions = 5e6;
+static const double unlike_any = 0.8;
 
 enum {
     EVIDENCE = 16 /* twice a log-likelihood ratio */
@@ -160,16 +163,31 @@ static void merge_shuffled_clusters(struct grouping *grouping, double weights[SK
     }
 }
 
+static bool stands_alone(const struct grouping *grouping, size_t cluster, double weight)
+{
+    const struct sky_point *centres = grouping->centres.list;
+
+    if (grouping->phases->sampled || weight < start_up_instructions)
+        return false;
+    for (size_t i = 0; i < grouping->centres.count; i++)
+        if (i != cluster && sky_squared_distance(&centres[i], &centres[cluster]) < unlike_any)
+            return false;
+    return true;
+}
+
 static void drop_small_clusters(struct grouping *grouping, const double weights[SKY_PHASES_MAX])
 {
     struct sky_centres *centres = &grouping->centres;
     size_t count = centres->count;
     /* At this limit the largest cluster always stays. */
     double least_weight = fmin(least_share, 0.5 / (double)count) * grouping->total_weight;
+    bool stays[SKY_PHASES_MAX];
 
+    for (size_t i = 0; i < count; i++)
+        stays[i] = weights[i] >= least_weight || stands_alone(grouping, i, weights[i]);
     centres->count = 0;
     for (size_t i = 0; i < count; i++)
-        if (weights[i] >= least_weight)
+        if (stays[i])
             centres->list[centres->count++] = centres->list[i];
 }
 

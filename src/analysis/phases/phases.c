@@ -41,12 +41,20 @@ struct candidate {
     double share, elsewhere;
 };
 
+/* Where phases are loops of the same functions, the hottest function is the best that can be said.
+ */
+static double telling(const struct candidate *candidate)
+{
+    double lead = candidate->share - candidate->elsewhere;
+
+    return lead >= least_lead ? 1 + lead : candidate->share;
+}
+
 static bool is_more_telling(const struct candidate *a, const struct candidate *b)
 {
-    double lead = a->share - a->elsewhere;
-    double other = b->share - b->elsewhere;
-
-    return lead != other ? lead > other : sky_function_compare(a->function, b->function) < 0;
+    if (telling(a) != telling(b))
+        return telling(a) > telling(b);
+    return sky_function_compare(a->function, b->function) < 0;
 }
 
 static size_t rank_functions(const struct description *description, double total,
