@@ -20,7 +20,7 @@ static __attribute__((noinline)) void divide(void)
 
 static void repeat_for_a_while(void (*work)(void))
 {
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;)
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 3; clock() < end;)
         work();
 }
 

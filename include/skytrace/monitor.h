@@ -42,7 +42,8 @@ struct sky_monitor_sample {
 struct sky_monitor_options {
     size_t size;
     /* Nanoseconds of a thread's running time between samples; at least 10,000. The default is
-     * 500,000. With on_phase, it is four times longer in stable phases. */
+     * 500,000, or 1,000,000 with on_phase, which also makes it four times longer in stable phases.
+     */
     uint64_t period;
     const char *output; /* a trace to write when the monitor stops */
     const char *db;     /* a file of phase signatures to start from, and to add to */

@@ -23,7 +23,7 @@ static struct {
 static const struct cli_option options[] = {
     CLI_OUTPUT(&settings.output, "Write the samples here (default trace.sky)"),
     CLI_COUNT("frequency", 'F', &settings.hertz, "HZ",
-              "Samples a second of each running thread (default 2000)"),
+              "Samples a second of each running thread (default 2000; 1000 with --phases)"),
     CLI_FLAG("call-chains", 'g', &settings.chains, "Keep call chains, which follow frame pointers"),
     CLI_TEXT("event", 'e', &settings.event, "NAME",
              "cycles, instructions or cpu-clock (default: the most precise that works)"),
@@ -97,6 +97,8 @@ static struct sky_session *open_session(void)
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
+    if (opt.phases && !cli_given("frequency"))
+        settings.hertz = SKY_DEFAULT_LIVE_HERTZ;
     settings.on_phase = opt.phases ? print_change : NULL;
     progress.start = sky_now();
     cli_check(sky_session_open(&settings, &session));

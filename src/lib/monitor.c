@@ -63,7 +63,8 @@ static int hertz_of(uint64_t period)
 static int open_session(struct sky_monitor *monitor)
 {
     struct sky_monitor_options *options = &monitor->options;
-    int hertz = options->period ? hertz_of(options->period) : SKY_DEFAULT_HERTZ;
+    int usual = options->on_phase ? SKY_DEFAULT_LIVE_HERTZ : SKY_DEFAULT_HERTZ;
+    int hertz = options->period ? hertz_of(options->period) : usual;
 
     SKY_TRY(hertz);
     return sky_session_open(

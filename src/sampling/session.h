@@ -14,8 +14,9 @@
 
 enum {
     SKY_DEFAULT_HERTZ = 2000,
-    SKY_MAX_HERTZ = 100000, /* the kernel's timer does not go faster */
-    SKY_SLOWDOWN = 4,       /* of the rate, in a stable phase */
+    SKY_DEFAULT_LIVE_HERTZ = 1000, /* live phases are meant to be left on */
+    SKY_MAX_HERTZ = 100000,        /* the kernel's timer does not go faster */
+    SKY_SLOWDOWN = 4,              /* of the rate, in a stable phase */
 };
 
 struct sky_session;
