@@ -26,6 +26,9 @@ static struct process *boot_process(const struct slot *slot, int session_fd, int
     struct process *process = process_create(NULL);
     process->foreign_pids = slot->foreign_pids;
     process->address_space_bias = slot->address_space_bias;
+    process->unbooted = SKY_MAX(slot->attached_threads, 1);
+    for (uint32_t i = 0; i < slot->attached_threads; i++)
+        space.had_rseq |= SESSION->slots[i].rseq.address != 0;
     signal_take_over(process);
     return process;
 }
@@ -40,6 +43,7 @@ void agent_boot(uint32_t slot_index, int session_fd, int image_fd, uint64_t sess
 
     lock_take(&space.lock);
     struct thread *thread = thread_create(process, slot_index);
+    process->unbooted--;
     lock_drop(&space.lock);
     thread->regs = slot->registers;
     thread->gs_base = slot->gs_base;

@@ -19,8 +19,8 @@ void detach_request(struct thread *thread, const char *reason)
 /* Returns whether all threads of the process are ready to leave, and hurries those that are not. */
 static bool detach_gather(struct process *process)
 {
-    bool ready = true;
     lock_take(&space.lock);
+    bool ready = !process->unbooted;
     EACH_THREAD(other) {
         if (other->process != process || other->detach_ready)
             continue;

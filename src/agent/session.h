@@ -159,6 +159,7 @@ struct slot {
     /* Where the thread starts from, after an exec or an attach. */
     struct registers registers;
     uint64_t signal_mask, gs_base, clock_function;
+    uint32_t attached_threads; /* that start together, in the first slots; 0 after an exec */
     uint64_t interrupted_call; /* what restart_syscall stands for after an attach, or 0 */
     struct rseq_registration {
         uint64_t address;

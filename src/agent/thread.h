@@ -25,6 +25,7 @@ struct process {
     struct action own_actions[SIGNAL_COUNT];
     struct action *actions; /* the program's handlers; another's with CLONE_SIGHAND */
     uint32_t threads;
+    uint32_t unbooted; /* attached threads that have yet to run, and are not in the list */
     struct thread *_Atomic pauser; /* the thread that the others wait for */
     const char *_Atomic detach_reason;
     _Atomic bool detach_led, detached;
@@ -103,6 +104,7 @@ struct space {
     _Atomic uint32_t generation;
     /* Changes whenever an address in the cache may have stopped being right to resume at. */
     _Atomic uint32_t epoch;
+    bool had_rseq;          /* before an attach */
     _Atomic bool abandoned; /* the recorder has died */
 };
 

@@ -165,6 +165,7 @@ static int attach_held(struct recorder *recorder, tracees *held, pid_t pid, bool
             session_claim(session->slot_states, recorder->slot_count, &session->slots_seen);
         thread_add(recorder, slot, process, tracee->tid);
         note_thread(&session->slots[slot], tracee);
+        session->slots[slot].attached_threads = held->count;
         chunk_salvage(recorder, slot,
                       &(struct sky_event){SKY_EVENT_GAP, sky_now(), .gap.reason = SKY_GAP_DETACHED},
                       1);

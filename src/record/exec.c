@@ -108,6 +108,7 @@ static int exec_renew(struct recorder *recorder, struct traced_process *process,
     recorder->threads[index].tid = process->pid;
     slot->identity.space = process->space->index;
     slot->rseq.address = 0;
+    slot->attached_threads = 0;
     process_note_command(recorder, process);
     struct sky_event events[] = {
         {SKY_EVENT_THREAD_START, sky_now(), .thread = {process->pid, process->pid}},

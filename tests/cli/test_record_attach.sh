@@ -41,3 +41,14 @@ kill -TERM "$program"
 assert_job_ends "$program" 0
 assert_job_ends "$job" 0
 assert_eq "$(cat output) $(executed late)" "ok 6001" "the end of the program"
+
+# Attaching and leaving at once, while threads start and end, finds them in every state.
+rm ready
+background "$PROGRAMS/subject" churn >output
+eventually test -e ready
+for round in $(seq "${ROUNDS:-20}"); do
+    outcome attached skytrace record --pid "$job" --duration "$((round % 4 * 10 + 1))ms"
+    assert_status attached 0
+done
+kill -TERM "$job"
+assert_job_ends "$job" 0

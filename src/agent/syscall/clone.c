@@ -111,6 +111,7 @@ static void become_child(struct thread *thread, const struct cloning *cloning, u
     }
     struct process *process = thread->process;
     process->pauser = NULL;
+    process->unbooted = 0;
     process->detach_led = false;
     process->foreign_pids |= (cloning->flags & CLONE_NEWPID) != 0;
     thread->regs.gpr[RSP] = cloning->sp;
@@ -173,7 +174,7 @@ long syscall_exit(struct thread *thread, const uint64_t call[7])
 {
     if (!syscall_begin_atomic(thread))
         return SYSCALL_NOT_ENTERED;
-    if (call[0] == SYS_exit && thread->process->threads > 1)
+    if (call[0] == SYS_exit && thread->process->threads + thread->process->unbooted > 1)
         thread_end(thread, (long)call[1]);
     if (!threads_pause(thread)) {
         thread_alert(thread);

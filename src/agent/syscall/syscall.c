@@ -4,6 +4,7 @@
 #include <linux/sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/rseq.h>
 #include <time.h>
 
 #include "agent/code/watch.h"
@@ -60,6 +61,23 @@ static long syscall_arch_prctl(struct thread *thread, const uint64_t call[7])
     if (call[2] >= (1UL << 47) - PAGE)
         return -EPERM;
     thread->gs_base = call[2];
+    return 0;
+}
+
+/*
+ * The kernel would not restart a critical section that runs in the cache. But glibc dies if the
+ * call fails after it has once worked, so in an attached process it is kept for the detach, and
+ * meanwhile the area reads as not registered.
+ */
+static long syscall_rseq(struct thread *thread, const uint64_t call[7])
+{
+    const int32_t no_cpu = RSEQ_CPU_ID_UNINITIALIZED;
+    if (!space.had_rseq)
+        return -ENOSYS;
+    if (!program_write(call[1] + offsetof(struct rseq, cpu_id), &no_cpu, sizeof no_cpu))
+        return -EFAULT;
+    thread->rseq =
+        (struct rseq_registration){call[3] & RSEQ_FLAG_UNREGISTER ? 0 : call[1], call[2], call[4]};
     return 0;
 }
 
@@ -138,8 +156,8 @@ static long syscall_dispatch(struct thread *thread, const uint64_t call[7])
         return syscall_prctl(thread, call);
     case SYS_seccomp:
         return syscall_seccomp(thread, call);
-    case SYS_rseq: /* the kernel would not restart a critical section that runs in the cache */
-        return -ENOSYS;
+    case SYS_rseq:
+        return syscall_rseq(thread, call);
     case SYS_ptrace:
         if (call[1] == PTRACE_TRACEME)
             return run_natively(thread, "it asks to be traced by its parent");

@@ -124,6 +124,22 @@ static void serve(void)
     late(3000);
 }
 
+/* Threads start and end, under a fast timer, until SIGTERM. */
+static void churn(void)
+{
+    pthread_t threads[8];
+    handle(SIGTERM, stop, SA_RESTART);
+    handle(SIGALRM, count_signal, SA_RESTART);
+    set_timer(1000);
+    close(creat("ready", 0644));
+    while (!stopping) {
+        for (size_t i = 0; i < SKY_COUNT_OF(threads); i++)
+            threads[i] = start_thread(phases);
+        for (size_t i = 0; i < SKY_COUNT_OF(threads); i++)
+            join(threads[i]);
+    }
+}
+
 static void features(void)
 {
     printf("sse4.2=%d avx2=%d avx512f=%d\n", !!__builtin_cpu_supports("sse4.2"),
@@ -190,6 +206,7 @@ void test(const char *argument)
         {"noise", noise},       {"serve", serve},
         {"features", features}, {"deny-ptrace", deny_ptrace},
         {"perf-map", perf_map}, {"jitdump", jitdump},
+        {"churn", churn},
     };
     size_t i = 0;
     while (strcmp(scenes[i].name, argument) != 0)
