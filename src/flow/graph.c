@@ -202,8 +202,9 @@ int sky_graph_decode(struct sky_graph *graph, uint32_t node)
     uint64_t address = graph->nodes.items[node].address;
     struct draft draft;
     draft_decode(&draft, graph, address);
-    int changes = graph_file_node(graph, node, address,
-                                  draft.count ? draft.offsets[draft.count] : SKY_MAX_INSN_SIZE);
+    /* Without a branch, the block may end where it does because of the bytes after it. */
+    size_t reach = draft.offsets[draft.count] + (draft.last.branch ? 0 : SKY_MAX_INSN_SIZE);
+    int changes = graph_file_node(graph, node, address, reach);
     SKY_TRY(changes);
     if (!draft.count) {
         graph->nodes.items[node].flags = SKY_NODE_MISSING;
@@ -266,14 +267,15 @@ int sky_graph_flush(struct sky_graph *graph)
     return 0;
 }
 
-/* Drops the node's block if the current generation has other bytes there. */
+/* Drops the node's block if the current generation may have another one there. */
 static int graph_revise(struct sky_graph *graph, uint32_t index)
 {
     struct sky_node *node = &graph->nodes.items[index];
     if (node->flags & SKY_NODE_READY) {
         uint8_t bytes[sizeof((struct draft *)0)->bytes];
         size_t size = node->block->offsets[node->block->count];
-        if (sky_code_read(graph->code, graph->generation, node->address, bytes, size) == size &&
+        if (node->branch &&
+            sky_code_read(graph->code, graph->generation, node->address, bytes, size) == size &&
             memcmp(bytes, node->block->bytes, size) == 0)
             return 0;
         SKY_TRY(sky_memo_forget(graph, index));

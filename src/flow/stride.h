@@ -9,10 +9,11 @@ enum {
     SKY_LANES = 4
 };
 
-/* An outcome is always left over, so that no path can pass the end of the segment. */
+/* An outcome is always left over, so that no path can pass the end of the segment. Node 0, where a
+ * return from an empty stack leads, would have the key of a free slot. */
 static inline bool sky_stride_fits(const struct sky_pace *pace)
 {
-    return pace->outcome + SKY_PATH_BITS < pace->outcome_end;
+    return pace->outcome + SKY_PATH_BITS < pace->outcome_end && pace->node;
 }
 
 int sky_stride_skip(struct sky_walk *walk, uint64_t limit);
