@@ -117,7 +117,7 @@ uint32_t recorder_open_ring(struct thread *thread)
     uint32_t chunk = recorder_claim_chunk(thread);
     ring = chunk == SKY_NONE ? NULL : &recorder_chunk(chunk)->ring;
     if (ring)
-        ring->no_owner = ring->head = ring->tail = 0;
+        memset(ring, 0, offsetof(struct ring, bytes));
     return chunk;
 }
 

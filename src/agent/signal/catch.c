@@ -64,7 +64,7 @@ static void leave_cache(struct thread *thread, struct context *context, struct s
     if (mark->address_temp >= 0)
         gpr[mark->address_temp] = thread->address_temp;
     if (mark->temp >= 0)
-        gpr[mark->temp] = thread_spilled(thread, SPILL_TEMP);
+        gpr[mark->temp] = thread->spills[SPILL_TEMP];
     if (mark->flags & MARK_SCRATCH)
         thread_restore_scratch(thread);
     thread->log -= mark->ahead;
