@@ -3,7 +3,8 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
 add_library(agent MODULE ${sources} ../isa/x86_effects.c)
 target_link_libraries(agent PRIVATE sky_warnings ${ZYDIS_LIBRARY})
-target_compile_options(agent PRIVATE -fvisibility=hidden -fcf-protection=none
+# The generic tuning copies and clears small structures with string instructions, which start slowly.
+target_compile_options(agent PRIVATE -fvisibility=hidden -mtune=znver2 -fcf-protection=none
   $<$<COMPILE_LANGUAGE:C>:-ffreestanding -mgeneral-regs-only -fno-stack-protector
     -fno-strict-aliasing -fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE>)
 target_link_options(agent PRIVATE -nostdlib -mgeneral-regs-only -ffreestanding

@@ -181,6 +181,7 @@ struct slot {
     /* A byte per branch and the bytes of target ids, in order. */
     _Alignas(4096) uint8_t log[LOG_SIZE];
     uint8_t guard[LOG_GUARD_SIZE];
+    uint8_t spills[LOG_SIZE + LOG_GUARD_SIZE + 4096]; /* see spills_follow_log() */
 };
 
 enum chunk_state {

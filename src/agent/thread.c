@@ -122,7 +122,6 @@ const uint8_t *thread_begin(struct thread *thread)
     stack_t stack = {.ss_sp = block->signal_stack, .ss_size = sizeof block->signal_stack};
     SYS(sigaltstack, &stack, 0);
     thread_greet(thread);
-    thread->resting = false;
     thread->attention = 1;
     signal_unblock(thread);
     return dispatch_start(thread);

@@ -117,10 +117,34 @@ static inline struct thread *thread_self(void)
     return thread;
 }
 
+/*
+ * A register that is reloaded through a base register is back at once, since the processor renames
+ * the memory; through GS alone it takes eight cycles. So where r11 is a pointer, spills are at a
+ * fixed distance from it, and it does not move while there are any.
+ */
+static inline bool spills_follow_log(void)
+{
+    return !space.options.counting && !space.options.data;
+}
+
+static inline uint32_t spill_distance(enum spill spill)
+{
+    return offsetof(struct slot, spills) - offsetof(struct slot, log) + PAGE / 2 + 8 * spill;
+}
+
+/* For a thread whose `log` is still the value of r11. */
+static inline uint64_t thread_spilled(const struct thread *thread, enum spill spill)
+{
+    uint64_t value = thread->spills[spill];
+    if (spills_follow_log())
+        __builtin_memcpy(&value, (const void *)(thread->log + spill_distance(spill)), sizeof value);
+    return value;
+}
+
 static inline void thread_restore_scratch(struct thread *thread)
 {
-    thread->regs.gpr[R10] = thread->spills[SPILL_R10];
-    thread->regs.gpr[RCX] = thread->spills[SPILL_RCX];
+    thread->regs.gpr[R10] = thread_spilled(thread, SPILL_R10);
+    thread->regs.gpr[RCX] = thread_spilled(thread, SPILL_RCX);
 }
 
 /* Makes a thread come to the agent soon, and look at its flags. */

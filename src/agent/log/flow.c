@@ -212,6 +212,7 @@ void flow_begin(struct thread *thread)
     flow_note_callers(thread);
     if (!SESSION->recording)
         flow_leave_region(thread);
+    flow_publish(thread);
     flow_run(thread);
 }
 
@@ -225,7 +226,7 @@ void flow_follow_region(struct thread *thread)
         flow_cut(thread, 0);
         thread->progress.recording = true;
     }
-    flow_run(thread);
+    flow_publish(thread);
 }
 
 uint64_t flow_limit(const struct thread *thread)
@@ -296,21 +297,29 @@ void flow_catch_up(struct thread *thread)
     flow_publish(thread);
 }
 
+/* This flag can change alone, which saves copying the whole at every system call. */
+static void flow_publish_running(struct thread *thread, bool running)
+{
+    struct slot *slot = thread->slot;
+    struct progress *published =
+        &slot->progress[atomic_load_explicit(&slot->current, memory_order_relaxed)];
+    published->running = thread->progress.running = running;
+}
+
 void flow_rest(struct thread *thread)
 {
+    uint32_t control_size = thread->progress.control_size;
     flow_cut(thread, 0);
-    if (space.options.flight)
-        thread->slot->registers = thread->regs;
-    thread->progress.running = false;
-    flow_publish(thread);
+    if (thread->progress.control_size != control_size)
+        flow_publish(thread);
+    flow_publish_running(thread, false);
     atomic_store_explicit(&thread->resting, true, memory_order_release);
 }
 
 void flow_run(struct thread *thread)
 {
     thread->resting = false;
-    thread->progress.running = true;
-    flow_publish(thread);
+    flow_publish_running(thread, true);
 }
 
 struct progress flow_checkpoint(struct thread *thread)

@@ -5,7 +5,7 @@ typedef uint64_t __attribute__((may_alias, aligned(1))) loose_word;
 
 /* Below this size a loop is faster than starting a string instruction. */
 enum {
-    SHORT_SIZE = 96
+    SHORT_SIZE = 256
 };
 
 SKY_EXPORT void *memcpy(void *restrict dest, const void *restrict src, size_t n)
@@ -39,7 +39,7 @@ SKY_EXPORT void *memmove(void *dest, const void *src, size_t n)
 SKY_EXPORT void *memset(void *s, int c, size_t n)
 {
     uint8_t *to = s;
-    if (n > 4UL * SHORT_SIZE) {
+    if (n > SHORT_SIZE) {
         __asm__ volatile("rep stosb" : "+D"(to), "+c"(n) : "a"(c) : "memory");
         return s;
     }

@@ -64,7 +64,7 @@ static void leave_cache(struct thread *thread, struct context *context, struct s
     if (mark->address_temp >= 0)
         gpr[mark->address_temp] = thread->address_temp;
     if (mark->temp >= 0)
-        gpr[mark->temp] = thread->spills[SPILL_TEMP];
+        gpr[mark->temp] = thread_spilled(thread, SPILL_TEMP);
     if (mark->flags & MARK_SCRATCH)
         thread_restore_scratch(thread);
     thread->log -= mark->ahead;
@@ -90,13 +90,19 @@ static bool recover_agent(greg_t *real)
     return true;
 }
 
+/* A mov to or from [r11 + displacement]: the log or a spill. No copied instruction names r11. */
+static bool is_based_on_log(const uint8_t *host)
+{
+    return (host[0] & 0xf1) == 0x41 && (host[1] == 0x89 || host[1] == 0x8b || host[1] == 0xc7) &&
+           host[2] < 0xc0 && (host[2] & 7) == (R11 & 7);
+}
+
 static bool is_copied_instruction(const struct thread *thread, const uint8_t *host)
 {
-    static const uint8_t target_store[] = {0x41, 0xc7, 0x43};
     const struct arena *arena = thread->in_cache ? arena_of(host) : NULL;
     uint64_t pc;
     return arena && host < arena->hot && cache_locate(host, &pc)->flags & MARK_COPY &&
-           memcmp(host, target_store, sizeof target_store) != 0;
+           !is_based_on_log(host);
 }
 
 /*

@@ -31,11 +31,11 @@ void check_limit_keeping_flags(struct builder *builder)
 {
     outcomes_settle(builder, builder->insn->offset);
     builder->paid = true;
-    uint8_t *at = emit_spill(builder->at, OP_STORE, RCX, SPILL_RCX);
+    uint8_t *at = emit_thread(builder->at, OP_STORE, RCX, THREAD_ADDRESS_TEMP);
     at = EMIT(emit_thread(at, OP_LOAD, RCX, THREAD_LIMIT), 0x48, 0xf7, 0xd1);
     at = EMIT(emit_lea(at, RCX, RCX, R11, 1, 1), 0x48, 0x0f, 0xc9, 0x0f, 0xb6, 0xc9, OP_JRCXZ, 11);
-    at = EMIT(emit_spill(at, OP_LOAD, RCX, SPILL_RCX), OP_SHORT_JUMP, 14);
-    builder->at = emit_spill(at, OP_LOAD, RCX, SPILL_RCX);
+    at = EMIT(emit_thread(at, OP_LOAD, RCX, THREAD_ADDRESS_TEMP), OP_SHORT_JUMP, 14);
+    builder->at = emit_thread(at, OP_LOAD, RCX, THREAD_ADDRESS_TEMP);
     build_exit(builder, ALWAYS, EXIT_LIMIT, insn_pc(builder->plan, builder->insn));
 }
 

@@ -138,7 +138,10 @@ static inline uint8_t *emit_advance(uint8_t *at, uint8_t amount)
 
 static inline uint8_t *emit_spill(uint8_t *at, enum opcode op, enum reg reg, enum spill spill)
 {
-    return emit_thread(at, op, reg, THREAD_SPILLS + 8 * spill);
+    if (!spills_follow_log())
+        return emit_thread(at, op, reg, THREAD_SPILLS + 8 * spill);
+    return emit_32(EMIT(at, 0x49 | reg >> 3 << 2, op, 0x83 | (reg & 7) << 3),
+                   spill_distance(spill));
 }
 
 /* Indirect branches and code checks work in r10 and rcx. */

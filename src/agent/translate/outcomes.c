@@ -14,6 +14,8 @@
 static void store_deferred(struct builder *builder, unsigned offset, struct deferred deferred,
                            unsigned more)
 {
+    if (deferred.count + more)
+        rewrite_finish(builder);
     if (deferred.outcomes) {
         unsigned first = __builtin_ctz(deferred.outcomes);
         uint32_t bytes = (deferred.outcomes >> first) * 0x204081U & 0x01010101U;

@@ -148,8 +148,8 @@ uint32_t target_count(void)
  *         lea   rcx, [rcx + r10]
  *         jrcxz 1f                     the displacement is 0 while the pad is withdrawn
  *         jmp   missed
- *     1:  mov   r10, gs:[spill]
- *         mov   rcx, gs:[spill]
+ *     1:  mov   r10, [spill]
+ *         mov   rcx, [spill]
  *         mov   dword [r11 + 1], id
  *         lea   r11, [r11 + 2 or 4]
  */
