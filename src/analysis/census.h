@@ -1,7 +1,7 @@
 /* How much of everything a trace holds. */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 struct sky_thread_census {
     uint64_t instructions, samples;

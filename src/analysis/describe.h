@@ -1,7 +1,7 @@
 /* Instructions, source lines and events as one line of text, safe for a terminal. */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 struct sky_assembly {
     char text[160];

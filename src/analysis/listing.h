@@ -1,7 +1,7 @@
 /* Lists what a thread ran, one line to an instruction or event. */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 struct sky_listing;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 struct sky_point {
     bool exists;

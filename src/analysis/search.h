@@ -1,7 +1,7 @@
 /* Finds the next or previous time that a thread entered a function, a source line or an address. */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 enum sky_direction {
     SKY_FORWARD,

@@ -1,8 +1,8 @@
 /* Opening a trace, and the filters that all analyses share. */
 #pragma once
 
-#include "analysis/query.h"
 #include "cli/cli.h"
+#include "query/query.h"
 
 /* Tables for CLI_GROUP. */
 extern const struct cli_option cli_thread_options[]; /* --pid, --thread */

@@ -7,9 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/held_child.h"
 #include "base/spawn.h"
 #include "cli/cli.h"
-#include "sampling/held_child.h"
 #include "sampling/session.h"
 #include "symbols/names.h"
 

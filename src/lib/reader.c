@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 enum {
     BATCH = 256

@@ -10,9 +10,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/held_child.h"
 #include "base/proc.h"
 #include "record/tracee.h"
-#include "sampling/held_child.h"
 
 /* Under ptrace such a program would not get its rights. */
 static bool gains_rights(const char *path)

@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/held_child.h"
 #include "record/recorder.h"
-#include "sampling/held_child.h"
 
 #define SECOND 1000000000UL
 

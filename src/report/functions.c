@@ -2,8 +2,8 @@
 #include "report/sections.h"
 
 #include "analysis/describe.h"
-#include "analysis/profile.h"
 #include "base/text.h"
+#include "query/profile.h"
 
 enum {
     MAX_FUNCTIONS = 100, /* by their own cost; those with a large total come on top of them */

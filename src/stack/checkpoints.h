@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/query.h"
 #include "format/bytes.h"
+#include "query/query.h"
 #include "stack/tracker.h"
 
 /* Walks the trace's long threads. Returns 0 or a sky_error; free `bytes` in both cases. */

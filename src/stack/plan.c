@@ -1,7 +1,7 @@
 #include "stack/plan.h"
 
-#include "analysis/profile.h"
 #include "base/map.h"
+#include "query/profile.h"
 #include "stack/checkpoints.h"
 
 bool sky_plan_is_fork(enum sky_arch arch, uint64_t number)

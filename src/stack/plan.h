@@ -1,9 +1,9 @@
 /* Which threads a walk of call stacks needs, and which part of each is selected. */
 #pragma once
 
-#include "analysis/query.h"
 #include "base/vec.h"
 #include "format/bytes.h"
+#include "query/query.h"
 
 struct sky_thread_plan {
     uint32_t thread, process;

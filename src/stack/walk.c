@@ -1,7 +1,7 @@
 #include "stack/walk.h"
 
-#include "analysis/profile.h"
 #include "base/progress.h"
+#include "query/profile.h"
 #include "stack/ahead.h"
 #include "stack/checkpoints.h"
 #include "stack/origin.h"

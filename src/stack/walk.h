@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 #include "stack/tracker.h"
 
 struct sky_stack_walk {

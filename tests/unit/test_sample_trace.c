@@ -1,8 +1,8 @@
 /* What perf's records become in a trace, for the cases that a live run cannot be made to show. */
 #include "unit.h"
 
-#include "analysis/query.h"
 #include "made_up_samples.h"
+#include "query/query.h"
 
 #define KERNEL UINT64_C(0xffffffff81000000)
 

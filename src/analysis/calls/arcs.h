@@ -1,8 +1,8 @@
 /* The calls from each call site to each function. */
 #pragma once
 
-#include "analysis/query.h"
 #include "base/vec.h"
+#include "query/query.h"
 
 struct sky_arc {
     struct sky_location site; /* the call, the jump of a tail call, or what a signal interrupted */

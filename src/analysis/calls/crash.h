@@ -1,7 +1,7 @@
 /* How a traced program came to crash. */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 struct sky_crash {
     uint32_t thread;

@@ -1,7 +1,7 @@
 /* Disassembly with the count of each instruction, and source where there is some. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "query/profile.h"
 #include "symbols/slots.h"
 
 /* Writes the `top` hottest functions of the query; all of them if `top` is 0. */

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/profile.h"
 #include "base/arena.h"
+#include "query/profile.h"
 #include "symbols/slots.h"
 
 enum sky_hist_by {

@@ -9,9 +9,9 @@
  */
 #pragma once
 
-#include "analysis/query.h"
 #include "base/arena.h"
 #include "base/vec.h"
+#include "query/query.h"
 
 enum {
     SKY_PHASES_DEFAULT_MAX = 30,

@@ -1,7 +1,7 @@
 /* The classic profile buffer, which gprof and readprofile read: one module's counts by address. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "query/profile.h"
 
 /* An instruction that ran or was sampled. */
 struct sky_hit {

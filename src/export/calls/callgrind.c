@@ -4,9 +4,9 @@
 
 #include "analysis/calls/arcs.h"
 #include "analysis/describe.h"
-#include "analysis/profile.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "query/profile.h"
 
 /* The format numbers the names of each kind, and spells a name only where it first occurs. */
 enum name_kind {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 /* Returns 0 or a sky_error. */
 int sky_export_callgrind(struct sky_out *out, const struct sky_query *query);

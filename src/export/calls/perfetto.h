@@ -1,7 +1,7 @@
 /* A trace for ui.perfetto.dev: track events in Perfetto's protobuf format, a track per thread. */
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 /*
  * Keeps the longest `max_calls` calls (0: all). If any are dropped, a sentence saying so goes into

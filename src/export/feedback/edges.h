@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/query.h"
 #include "base/intern.h"
+#include "query/query.h"
 
 enum sky_edge_kind {
     SKY_EDGE_RANGE,  /* the instructions from `from` to the one at `to` ran in a row */

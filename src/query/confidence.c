@@ -1,4 +1,4 @@
-#include "analysis/confidence.h"
+#include "query/confidence.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/query.h"
+#include "query/query.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

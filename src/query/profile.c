@@ -2,7 +2,7 @@
  * Workers walk in parallel and report sums, not single runs; so one table behind a lock serves them
  * all, and its memory does not grow with the number of cores.
  */
-#include "analysis/profile.h"
+#include "query/profile.h"
 
 #include <pthread.h>
 

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "analysis/confidence.h"
-#include "analysis/query.h"
 #include "base/vec.h"
 #include "format/weights.h"
+#include "query/confidence.h"
+#include "query/query.h"
 
 /* Counts, and for samples what their uncertainty is derived from. */
 struct sky_amount {

@@ -1,4 +1,4 @@
-#include "sampling/held_child.h"
+#include "base/held_child.h"
 
 #include <errno.h>
 #include <sys/socket.h>
