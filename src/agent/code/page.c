@@ -6,9 +6,12 @@ enum {
 
 static struct page *buckets[BUCKETS];
 
+/* Neighbouring pages have neighbouring buckets, and pages at a regular distance do not pile up. */
 static struct page **page_link(uint64_t address)
 {
-    struct page **link = &buckets[address / PAGE % BUCKETS];
+    uint64_t number = address / PAGE;
+    struct page **link =
+        &buckets[(number + (number / BUCKETS * 0x9e3779b97f4a7c15U >> 40)) % BUCKETS];
     while (*link && (*link)->address != align_down(address, PAGE))
         link = &(*link)->next;
     return link;
@@ -48,9 +51,18 @@ void pages_visit(uint64_t start, uint64_t end, void (*visit)(struct page *page, 
                  void *context)
 {
     start = align_down(start, PAGE);
-    uint64_t count = end > start ? SKY_MIN((end - start - 1) / PAGE + 1, BUCKETS) : 0;
-    for (uint64_t i = 0; i < count; i++) {
-        for (struct page *page = buckets[(start / PAGE + i) % BUCKETS], *next; page; page = next) {
+    if (end <= start)
+        return;
+    if ((end - start) / PAGE < BUCKETS) {
+        for (uint64_t offset = 0; offset < end - start; offset += PAGE) {
+            struct page *page = page_find(start + offset);
+            if (page)
+                visit(page, context);
+        }
+        return;
+    }
+    for (size_t i = 0; i < BUCKETS; i++) {
+        for (struct page *page = buckets[i], *next; page; page = next) {
             next = page->next;
             if (page->address >= start && page->address < end)
                 visit(page, context);
