@@ -29,7 +29,7 @@ static const Elf64_Ehdr *object_header(const struct object *object)
 }
 
 #define EACH_HEADER(type, each, object, table, count)                                              \
-    for (const type *(each) = (const type *)((object)->file.bytes + object_header(object)->table),   \
+    for (const type *(each) = (const type *)((object)->file.bytes + object_header(object)->table), \
                     *end = (each) + object_header(object)->count;                                  \
          (each) < end; (each)++)
 

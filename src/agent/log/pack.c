@@ -10,8 +10,8 @@ typedef short __attribute__((vector_size(16))) word_vector;
 #define INLINE static inline __attribute__((always_inline))
 
 #define EACH_LINE(each, job)                                                                       \
-    for (uint8_t *each = ((struct pack_job *)(job))->log,                                          \
-                 *end = (each) + ((struct pack_job *)(job))->size;                                 \
+    for (uint8_t * (each) = ((struct pack_job *)(job))->log,                                       \
+                   *end = (each) + ((struct pack_job *)(job))->size;                               \
          (each) < end; (each) += 64)
 
 struct packer {
