@@ -15,6 +15,8 @@ assert_eq "$(skytrace record -- printf '[%s]' -o '' 'a b' --help)" '[-o][][a b][
 skytrace record -- true <&- >&- 2>&-
 assert_eq "$(trace_info complete)" true "'complete' with closed streams"
 
+assert_eq "$(ulimit -v 100000 && skytrace record -- ls -d /)" / "output under a low limit on address space"
+
 # Traces hold code and arguments, so only their owner may read them.
 chmod 666 trace.sky
 (umask 0 && skytrace record -- true)

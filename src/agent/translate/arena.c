@@ -4,14 +4,17 @@
 #include "agent/translate/emit.h"
 
 enum {
-    HOT_SIZE = 24 << 20,
-    COLD_SIZE = 22 << 20,
-    INDEX_SIZE = 2 << 20,
-    ARENA_SIZE = HOT_SIZE + COLD_SIZE + INDEX_SIZE,
-    /* Stubs are also made after translation, for links that are undone or far. */
-    COLD_RESERVE = 12 << 20,
-    MAX_ARENAS = 64,
+    MAX_ARENAS = 64
 };
+
+/* Arenas are smaller under a limit on address space, which has made the session smaller too. */
+#define UNIT (space.session_size < 1UL << 30 ? 64UL << 10 : 1UL << 20)
+#define HOT_SIZE (24 * UNIT)
+#define COLD_SIZE (22 * UNIT)
+#define INDEX_SIZE (2 * UNIT)
+#define ARENA_SIZE (HOT_SIZE + COLD_SIZE + INDEX_SIZE)
+/* Stubs are also made after translation, for links that are undone or far. */
+#define COLD_RESERVE (12 * UNIT)
 
 #define GIB (1UL << 30)
 /* Leaves a module's data in reach too. */
