@@ -17,7 +17,7 @@ assert_fails 1 "not a perf.data file" skytrace import --from perf trace.sky -o o
 
 need perf
 need_sampling
-perf record -q -N --no-bpf-event -g -F 2000 -- sh -c "'$PLANTED' ms 60 AB F; '$PLANTED' ms 60 C" >/dev/null
+perf record -q -N --no-bpf-event -g --user-callchains -F 2000 -- sh -c "'$PLANTED' ms 60 AB F; '$PLANTED' ms 60 C" >/dev/null
 skytrace import --from perf perf.data
 perf script -G -F ip,sym,dso | awk '$3 ~ /planted\)$/ && $2 ~ /^(work|part)_/ { print $2 }' |
     sort | uniq -c | awk '{ print $2, $1 }' | sort >expected

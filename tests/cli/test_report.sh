@@ -4,11 +4,16 @@
 source "$(dirname "$0")/../calls/lib.sh"
 need chromium
 
+flags=(--headless --disable-gpu --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync "--user-data-dir=$SCRATCH/browser" '--window-size=1400,900')
+((EUID)) || flags+=(--no-sandbox)
+if ! chromium "${flags[@]}" --dump-dom about:blank >/dev/null 2>log; then
+    grep -qi sandbox log || fail "Chromium does not start: $(cat log)"
+    skip "Chromium has no sandbox here, as in a chroot"
+fi
+
 # browse [FUNCTION]: makes and uses the report of trace.sky, and leaves what it showed in seen.json.
 browse() {
-    local flags=(--headless --disable-gpu --no-first-run --disable-background-networking
-        --disable-component-update --disable-sync "--user-data-dir=$SCRATCH/browser" '--window-size=1400,900')
-    ((EUID)) || flags+=(--no-sandbox)
     skytrace report trace.sky -o report.html
     { cat report.html && echo '<script>' && cat "$ROOT/tests/calls/drive_report.js" && echo '</script>'; } >driven.html
     chromium "${flags[@]}" --enable-logging=stderr --dump-dom "file://$SCRATCH/driven.html#${1:-}" 2>log >page

@@ -93,3 +93,10 @@ if [[ $(uname -m) == x86_64 ]]; then
     assert_true '.rows | length == 4 and all(.samples > 50 and (.late | add) == .samples)' skid.json
     assert_true '.rows[] | select(.kernel == "cache miss") | .median <= 8' skid.json
 fi
+
+# An ordinary user who may sample may also have call chains.
+mkdir "$SCRATCH/ordinary" && cd "$SCRATCH/ordinary" && chmod a+x "$SCRATCH"
+share_with_user
+if "${AS_USER[@]}" ./skytrace sample -- true; then
+    "${AS_USER[@]}" ./skytrace sample -g -- true
+fi

@@ -86,6 +86,8 @@ struct perf_event_attr sky_sample_event_attr(const struct sky_sample_event *even
         .sample_freq = hertz,
         .disabled = true,
         .exclude_kernel = !event->kernel,
+        /* Recent kernels refuse an ordinary user kernel call chains, even where there are none. */
+        .exclude_callchain_kernel = !event->kernel,
         /* IBS refuses all filters; elsewhere this one needs no rights. */
         .exclude_hv = !event->kernel};
 }
