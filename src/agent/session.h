@@ -28,6 +28,7 @@ enum {
     SESSION_MAX_HOOKS = 64,
     /* Full chunks that may wait for the recorder before the program has to. */
     SESSION_BACKLOG = 12,
+    SESSION_NAP_BACKLOG = 3, /* and before it is woken from a nap */
 
     LOG_FLUSH_SIZE = 32 << 10, /* a thread packs its log once it holds this much */
     LOG_SIZE = 64 << 10,
@@ -242,6 +243,7 @@ struct session {
     uint32_t slot_count, chunk_count;
     _Atomic bool recording; /* false outside the region */
     _Atomic bool detaching;
+    _Atomic bool drain_naps; /* it will look for full chunks soon without being woken */
 
     /* Futexes: for requests, for full chunks and rings, and for room in those. */
     _Alignas(64) _Atomic uint32_t request_bell, drain_bell, drained;

@@ -8,6 +8,9 @@
 enum {
     /* What is buffered reaches the file this soon, in case the recorder is killed. */
     FLUSH_INTERVAL = 100000000,
+    /* Waking another processor costs the program microseconds, so a busy drain wakes by itself. */
+    NAP = 1500000,
+    NAPS = 16,
     /* A drain keeps up with about this many threads that do nothing but branch. */
     CPUS_PER_DRAIN = 4,
 };
@@ -32,19 +35,24 @@ static void *drain_run(void *argument)
 {
     struct recorder *recorder = argument;
     _Atomic uint32_t *bell = &recorder->session->drain_bell;
+    unsigned naps = 0;
     for (uint64_t flushed = sky_now();;) {
         uint32_t seen = *bell;
         bool stopping = recorder->stopping;
         spaces_drain(recorder);
-        if (drain_chunks(recorder))
+        recorder->session->drain_naps = naps > 0;
+        if (drain_chunks(recorder)) {
+            naps = NAPS;
             continue;
+        }
         if (stopping)
             return NULL;
         if (sky_now() - flushed >= FLUSH_INTERVAL) {
             sky_writer_flush(recorder->writer);
             flushed = sky_now();
         }
-        session_wait(bell, seen, FLUSH_INTERVAL);
+        session_wait(bell, seen, naps ? NAP : FLUSH_INTERVAL);
+        naps -= naps > 0;
     }
 }
 

@@ -1,5 +1,6 @@
 /* The recorder's main thread. */
 #include <asm/hwcap2.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
@@ -199,6 +200,22 @@ static int close_output(struct recorder *recorder)
     return recorder->writer ? sky_writer_close(recorder->writer, &recorder->result->size) : 0;
 }
 
+static void *close_file(void *fd)
+{
+    close((int)(intptr_t)fd);
+    return NULL;
+}
+
+/* Freeing the trace that this one replaces takes milliseconds, which the program need not wait. */
+static void publish(struct recorder *recorder)
+{
+    pthread_t thread;
+    int old = open(recorder->options->output, O_PATH | O_CLOEXEC);
+    sky_writer_publish(recorder->writer);
+    if (old >= 0 && pthread_create(&thread, NULL, close_file, (void *)(intptr_t)old) == 0)
+        pthread_detach(thread);
+}
+
 int sky_record(const struct sky_record_options *options, struct sky_record_result *result)
 {
     /* The thread that waits for news is never stopped. */
@@ -211,7 +228,7 @@ int sky_record(const struct sky_record_options *options, struct sky_record_resul
         kill(recorder.root, SIGKILL);
     if (error == 0) {
         if (recorder.writer)
-            sky_writer_publish(recorder.writer);
+            publish(&recorder);
         serve(&recorder);
     }
     if (recorder.session) {

@@ -6,8 +6,8 @@
 enum {
     /* Following a record takes about 100 times as long as running it. */
     SAMPLE_RECORDS = 160,
-    FIRST_INTERVAL = 256 << 10, /* log bytes between samples; it grows while nothing gets hot */
-    MAX_INTERVAL = 4 << 20,
+    FIRST_INTERVAL = 384 << 10, /* log bytes between samples; it grows while nothing gets hot */
+    MAX_INTERVAL = 16 << 20,
     /* Samples before a page gets counters, and before its first layout. Later ones take longer. */
     WARM_SAMPLES = 32,
     HOT_SAMPLES = 400,
@@ -152,6 +152,6 @@ void profile_sample(struct thread *thread)
     if (replay.hot)
         lay_out(thread, replay.hot);
     interval = replay.hot ? SKY_MAX(interval / 2, FIRST_INTERVAL)
-                          : SKY_MIN(interval + interval / 32, MAX_INTERVAL);
+                          : SKY_MIN(interval + interval / 24, MAX_INTERVAL);
     lock_drop(&space.lock);
 }

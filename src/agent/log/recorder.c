@@ -103,7 +103,8 @@ void recorder_submit(uint32_t chunk)
 
 void recorder_keep_pace(struct thread *thread)
 {
-    ring_bell(&SESSION->drain_bell);
+    if (!SESSION->drain_naps || backlog() > SESSION_NAP_BACKLOG)
+        ring_bell(&SESSION->drain_bell);
     for (uint32_t drained; recorder_lives(thread);
          futex_wait(&SESSION->drained, drained, PATIENCE)) {
         drained = SESSION->drained;

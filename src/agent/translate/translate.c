@@ -16,7 +16,8 @@
 #define SPAN_SHIFT (space.options.data ? 10 : 15)
 
 enum {
-    MAX_LOOP_PADDING = 32
+    MAX_LOOP_PADDING = 32,
+    SHORT_LOOP = 10, /* instructions */
 };
 
 struct block {
@@ -57,6 +58,8 @@ static void find_backward_debts(struct plan *plan)
         struct insn *target = plan_find(plan, insn_target(plan, insn)), *first = insn;
         if (!target || target > insn)
             continue;
+        /* Counting has no hot layout that would find the loops that matter. */
+        target->starts_loop |= space.options.counting && insn - target < SHORT_LOOP;
         while (!first->leads)
             first--;
         target->owing |= !block_at(plan, first).flag_setter;
