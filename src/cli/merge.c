@@ -17,11 +17,14 @@
 struct cli_entry *cli_mergers;
 
 static const char *output;
+static bool extra_files;
 static json_t *job; /* what all the parts have in common */
 static json_t *trace_path;
 
 static const struct cli_option options[] = {
     CLI_OUTPUT(&output, "Write here, not to standard output"),
+    CLI_FLAG("extra-files", 0, &extra_files,
+             "Also write the files that the parts name with --map, --weights or --db"),
     CLI_GROUP(cli_hist_print_options),
     CLI_END,
 };
@@ -102,6 +105,17 @@ static size_t read_header(struct cli_part *part, size_t count)
     return (size_t)shard;
 }
 
+/* A part may come from anyone, and must not choose what is overwritten. */
+static void refuse_named_files(const char *path, size_t first_word)
+{
+    static const char *const writers[] = {"--map=", "--weights=", "--db=", "--output="};
+    for (size_t i = first_word; i < cli_given_words.count; i++)
+        for (size_t j = 0; j < SKY_COUNT_OF(writers); j++)
+            if (strncmp(cli_given_words.items[i], writers[j], strlen(writers[j])) == 0)
+                cli_fail("%s has %s, which writes that file; give --extra-files to allow it", path,
+                         cli_given_words.items[i]);
+}
+
 /* Makes the job's command, with its options, the running one. */
 static const struct cli_merger *restore_job(const char *path)
 {
@@ -119,7 +133,10 @@ static const struct cli_merger *restore_job(const char *path)
         if (json_is_string(json_array_get(words, i)))
             cli_check(SKY_VEC_PUSH(&arguments, json_string_value(json_array_get(words, i))));
     cli_option_list known = cli_command_options(command, true);
+    size_t own_words = cli_given_words.count;
     cli_parse_options(&known, (int)arguments.count, (char **)arguments.items, false);
+    if (!extra_files)
+        refuse_named_files(path, own_words);
     SKY_VEC_FREE(&known);
     SKY_VEC_FREE(&arguments);
     return merger;

@@ -37,6 +37,14 @@ assert_shards_agree run.bb export trace.sky --to bbv --interval 1M
 assert_shards_agree run.simpoints export trace.sky --to simpoints --interval 1M
 assert_same_file run.weights merged.weights
 
+# A part does not get to choose a file to overwrite.
+skytrace export trace.sky --to simpoints --interval 1M --weights chosen --shard 1/1 -o only
+echo precious >chosen
+assert_fails 1 "--weights=chosen" skytrace merge only -o points
+assert_eq "$(cat chosen)" precious "a file that a part names"
+skytrace merge --extra-files only -o points
+assert_same_file chosen run.weights
+
 # Ids last from run to run, and a new phase gets a new one.
 skytrace phases trace.sky --db kept >/dev/null
 skytrace record -o next.sky -- "$PLANTED" rounds 300 EDA >/dev/null
