@@ -35,6 +35,7 @@ set(CPACK_PACKAGE_CONTACT "The skytrace authors")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/leave-out.cmake)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, qemu-user, qemu-system-x86")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Records every instruction that an unmodified program runs, and tells how it\n\
