@@ -89,6 +89,9 @@ int cli_check(int result);
  */
 void *cli_choose_format(const char *option, const char *name);
 
+/* For a command that runs a program, or else takes --pid and --duration: checks their usage. */
+void cli_check_command_or_pid(int argc, uint64_t pid);
+
 /* Exits if `output` (which may be NULL) is one of `inputs`, a list that ends with NULL. */
 void cli_protect_inputs(const char *output, char *const inputs[]);
 /* Opens an output as sky_out_open() does, but never over one of `inputs`; or exits. */

@@ -29,12 +29,7 @@ static const struct cli_option options[] = {
 
 static void check_usage(int argc)
 {
-    if (cli_given("pid") == (argc > 0))
-        cli_usage_error("give either a command or --pid");
-    if (cli_given("pid") && (opt.pid == 0 || opt.pid > INT32_MAX))
-        cli_usage_error("--pid needs the id of a process");
-    if (cli_given("duration") && argc > 0)
-        cli_usage_error("--duration goes with --pid");
+    cli_check_command_or_pid(argc, opt.pid);
     if (cli_given("last") && !settings.last)
         cli_usage_error("--last must be at least 1");
     if (opt.snapshots.count && !settings.last)

@@ -59,12 +59,7 @@ static void print_change(void *context, const struct sky_live_change *change)
 
 static void check_usage(int argc)
 {
-    if (cli_given("pid") == (argc > 0))
-        cli_usage_error("give either a command or --pid");
-    if (cli_given("pid") && (opt.pid == 0 || opt.pid > INT32_MAX))
-        cli_usage_error("--pid needs the id of a process");
-    if (cli_given("duration") && argc > 0)
-        cli_usage_error("--duration goes with --pid");
+    cli_check_command_or_pid(argc, opt.pid);
     if (settings.db && !opt.phases)
         cli_usage_error("--db goes with --phases");
     if (settings.hertz == 0 || settings.hertz > SKY_MAX_HERTZ)

@@ -65,6 +65,16 @@ static void command_refuse_foreign_options(const struct cli_entry *format)
     SKY_VEC_FREE(&allowed);
 }
 
+void cli_check_command_or_pid(int argc, uint64_t pid)
+{
+    if (cli_given("pid") == (argc > 0))
+        cli_usage_error("give either a command or --pid");
+    if (cli_given("pid") && (pid == 0 || pid > INT32_MAX))
+        cli_usage_error("--pid needs the id of a process");
+    if (cli_given("duration") && argc > 0)
+        cli_usage_error("--duration goes with --pid");
+}
+
 void *cli_choose_format(const char *option, const char *name)
 {
     struct cli_entry *format = name ? cli_find(*cli_current->formats, name) : NULL;
