@@ -1,6 +1,7 @@
 #include "base/proc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -28,8 +29,10 @@ size_t sky_proc_read(pid_t pid, const char *name, char *text, size_t capacity)
 int sky_proc_threads(pid_t pid, sky_tids *tids)
 {
     DIR *folder = opendir(pid ? sky_proc_path(pid, "task").text : "/proc");
+    if (!folder && errno == ENOENT)
+        return sky_fail(SKY_ERR_NOT_FOUND, "there is no process %d", pid);
     if (!folder)
-        return sky_fail_errno("cannot find process %d", pid);
+        return sky_fail_errno("cannot list the threads of process %d", pid);
     int result = 0;
     for (const struct dirent *entry; result == 0 && (entry = readdir(folder));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);

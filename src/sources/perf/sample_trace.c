@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/proc.h"
 #include "format/bytes.h"
-#include "sources/sampler/running.h"
 #include "symbols/jit.h"
 
 enum {
@@ -211,8 +211,7 @@ static int name_process(struct sky_sample_trace *trace, uint32_t index, const ch
 {
     char command[COMMAND_SIZE];
     pid_t pid = (pid_t)trace->processes.items[index].pid;
-    size_t size =
-        trace->source.live ? sky_running_read(pid, "cmdline", command, sizeof command) : 0;
+    size_t size = trace->source.live ? sky_proc_read(pid, "cmdline", command, sizeof command) : 0;
 
     if (size == 0)
         return sky_writer_set_command(trace->writer, index, short_name, strlen(short_name) + 1);

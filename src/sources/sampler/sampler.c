@@ -154,7 +154,7 @@ int sky_sampler_open(const struct sky_sampler_options *options, struct sky_sampl
         return sky_fail_nomem();
     (*sampler)->options = *options;
 
-    int result = sky_running_threads(options->pid, &tids);
+    int result = sky_proc_threads(options->pid, &tids);
 
     if (result == 0)
         result = start(*sampler, &tids);
@@ -179,7 +179,7 @@ int sky_sampler_set_rates(struct sky_sampler *sampler, const uint64_t hertz[SKY_
 {
     descriptors fresh[SKY_GEARS] = {0};
     sky_tids tids = {0};
-    int result = sky_running_threads(sampler->options.pid, &tids);
+    int result = sky_proc_threads(sampler->options.pid, &tids);
 
     if (result == 0)
         result = open_gears(sampler, fresh, hertz, &tids);
